@@ -1,0 +1,42 @@
+/* Everything that the library asks of the operating system. Another system needs only another system.c. */
+#ifndef GK_SUPPORT_SYSTEM_H
+#define GK_SUPPORT_SYSTEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { GKI_PATH_BYTES = 4096 };
+
+/* Reads up to `limit` bytes of a file, to be freed by the caller. Returns NULL with errno set. */
+char *gki_read_file(const char *path, size_t limit, size_t *length);
+
+/* Writes a file that only this user can read, whole or not at all. */
+bool gki_replace_file(const char *path, const void *head, size_t head_bytes, const void *body, size_t body_bytes);
+
+/* Makes a folder and its parents. True if it then exists and nobody else can write to it. */
+bool gki_make_private_folder(const char *path);
+
+/* The one absolute name of a file that exists. */
+bool gki_real_path(const char *path, char real[GKI_PATH_BYTES]);
+
+/* Opens the first of the shared libraries that loads; `names` ends with NULL. Libraries stay loaded. */
+void *gki_open_library(const char *const names[]);
+
+/* Stores the address of a library's function in the function pointer at `slot`. */
+bool gki_find_function(void *library, const char *name, void *slot);
+
+/* Seconds on a clock that never goes back. */
+double gki_seconds(void);
+
+/* strtod, strtof and "%.*g" in the C locale, whatever the host program has set. */
+double gki_read_floating(const char *text, bool single);
+void gki_print_double(char *text, size_t bytes, int precision, double value);
+
+/* A lock that its owner may take again. Returns NULL if there is no memory. */
+typedef struct gki_lock gki_lock;
+gki_lock *gki_lock_new(void);
+void gki_lock_free(gki_lock *lock);
+void gki_lock_take(gki_lock *lock);
+void gki_lock_release(gki_lock *lock);
+
+#endif
