@@ -1,0 +1,134 @@
+/* Reading files and their imports, and quotations. */
+#include "parser/parser.h"
+#include "support/embedded.h"
+#include "support/system.h"
+#include "support/text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_IMPORTS = 1000, MAX_IMPORT_DEPTH = 100 };
+
+typedef struct importer {
+    gk_context *cx;
+    gki_map seen; /* files, by their real paths */
+    int depth;
+} importer;
+
+static gk_node *parse_module(importer *im, gki_source source);
+
+/* The bytes are not in the arena yet, so they are copied under a frame of their own. */
+static gki_source *adopt_bytes(gk_context *cx, const char *path, const char *bytes, size_t length) {
+    const char *caller = cx->frame->function;
+    GKI_ENTER(cx, NULL);
+    frame.function = caller;
+    gki_add_source(cx, path, bytes, length);
+    return GKI_LEAVE(&cx->sources.items[cx->sources.count - 1]);
+}
+
+static gki_source read_source(gk_context *cx, const char *path, gki_span wanted_at) {
+    size_t length = 0;
+    char *bytes = gki_read_file(path, GKI_MAX_SOURCE_BYTES + 1, &length);
+    if (!bytes && wanted_at.begin) gki_fail(cx, wanted_at, "cannot read %s: %s", path, strerror(errno));
+    if (!bytes) {
+        gki_error("cannot read %s: %s", path, strerror(errno));
+        gki_raise(cx);
+    }
+    const gki_source *source = adopt_bytes(cx, path, bytes, length);
+    free(bytes);
+    if (!source) gki_raise(cx);
+    return *source;
+}
+
+static bool first_sight(importer *im, const char *path, bool on_disk) {
+    char real[GKI_PATH_BYTES];
+    const char *key = gki_intern(im->cx, on_disk && gki_real_path(path, real) ? real : path);
+    if (gki_map_get(&im->seen, key)) return false;
+    gki_map_put(im->cx, &im->seen, key, key);
+    return true;
+}
+
+static const char *find_import(gk_context *cx, const gk_node *import, const char *importing) {
+    char real[GKI_PATH_BYTES];
+    const char *slash = import->name[0] == '/' ? NULL : strrchr(importing, '/');
+    const char *path = gki_format(cx, "%.*s%s", slash ? (int)(slash + 1 - importing) : 0, importing, import->name);
+    for (size_t i = 0; !gki_real_path(path, real); i++) {
+        if (i == cx->import_folders.count)
+            gki_fail(cx, import->span, "cannot find \"%s\" beside this file or in an import folder", import->name);
+        path = gki_format(cx, "%s/%s", cx->import_folders.items[i], import->name);
+    }
+    return path;
+}
+
+static gk_node *read_import(importer *im, gk_node *import, const char *importing) {
+    gk_context *cx = im->cx;
+    bool built_in = strncmp(import->name, "std/", 4) == 0;
+    const char *text = built_in ? gki_embedded(gki_format(cx, "dsl/%s", import->name)) : NULL;
+    if (built_in && !text) gki_fail(cx, import->span, "the library has no \"%s\"", import->name);
+    const char *path = built_in ? import->name : find_import(cx, import, importing);
+    if (!first_sight(im, path, !built_in)) return import;
+    if (im->seen.count > MAX_IMPORTS + 1) gki_fail(cx, import->span, "more than %d files are imported", MAX_IMPORTS);
+    if (++im->depth > MAX_IMPORT_DEPTH) gki_fail(cx, import->span, "imports nest over %d deep", MAX_IMPORT_DEPTH);
+    gk_node *module =
+        parse_module(im, text ? gki_add_source(cx, path, text, strlen(text)) : read_source(cx, path, import->span));
+    im->depth--;
+    return gki_rebuild(import, module->count, module->kids);
+}
+
+static gk_node *parse_module(importer *im, gki_source source) {
+    gk_node *module = gki_parse_source(im->cx, source, GKI_MODULE_SYNTAX, false);
+    for (size_t i = 0; i < module->count; i++)
+        if (module->kids[i]->kind == GK_IMPORT) module->kids[i] = read_import(im, module->kids[i], source.path);
+    return gki_seal(module);
+}
+
+static gk_node *parse_with_imports(gk_context *cx, gki_source source) {
+    importer im = {.cx = cx};
+    first_sight(&im, source.path, true);
+    return parse_module(&im, source);
+}
+
+gk_node *gk_parse_file(gk_context *cx, const char *path) {
+    GKI_REQUIRE(cx && path, NULL);
+    GKI_ENTER(cx, NULL);
+    return GKI_LEAVE(parse_with_imports(cx, read_source(cx, path, (gki_span){0})));
+}
+
+gk_node *gk_parse(gk_context *cx, const char *name, const char *source) {
+    GKI_REQUIRE(cx && name && source, NULL);
+    GKI_ENTER(cx, NULL);
+    return GKI_LEAVE(parse_with_imports(cx, gki_add_source(cx, name, source, strlen(source))));
+}
+
+gk_node *gki_parse_text(gk_context *cx, const char *origin, const char *text, gki_syntax syntax) {
+    return gki_parse_source(cx, gki_add_source(cx, origin, text, strlen(text)), syntax, false);
+}
+
+gk_node *gk_parse_expression(gk_context *cx, const char *source) {
+    GKI_REQUIRE(cx && source, NULL);
+    GKI_ENTER(cx, NULL);
+    return GKI_LEAVE(gki_parse_text(cx, "<expression>", source, GKI_EXPRESSION_SYNTAX));
+}
+
+gk_node *gki_pattern(gk_context *cx, const char *origin, const char *text, gki_syntax syntax) {
+    /* Modules are embedded, so their address is enough. Other texts have a key for each syntax. */
+    const char *key = syntax == GKI_MODULE_SYNTAX ? text : gki_intern(cx, text) + (syntax == GKI_EXPRESSION_SYNTAX);
+    gk_node *pattern = gki_map_get(&cx->quotations, key);
+    if (!pattern) {
+        pattern = gki_parse_source(cx, gki_add_source(cx, origin, text, strlen(text)), syntax, true);
+        gki_map_put(cx, &cx->quotations, key, pattern);
+    }
+    return pattern;
+}
+
+gk_node *gki_template(gk_context *cx, const char *path, const char *name) {
+    GKI_EACH (decl, gki_pattern(cx, path, gki_embedded(path), GKI_MODULE_SYNTAX))
+        if (decl->kind != GK_COMMENT && strcmp(decl->name, name) == 0) return decl;
+    gki_fail(cx, (gki_span){0}, "%s has no template '%s'", path, name);
+}
+
+gk_node *gki_fragment(gk_context *cx, const char *path, const char *name, size_t count, const gki_binding bindings[]) {
+    const gk_node *body = gki_substitute(gki_template(cx, path, name)->kids[GKI_BODY], count, bindings);
+    return gki_make(cx, GK_LIST, body->count, body->kids);
+}
