@@ -1,0 +1,118 @@
+/* The lowering pipeline, the profiles, and small things that several passes build. */
+#include "passes/lower/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const gki_profile PROFILES[] = {
+    {"cpu", .is_cpu = true},
+    {"gpu"},
+    {"nvidia", .has_lanes = true, .forward_progress = true},
+};
+
+static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
+    gki_prepare,          /* instances, literal widths, half-open ranges */
+    gki_index_arrays,     /* whole-array expressions get indices */
+    gki_hoist_reductions, /* a program's own reductions become foralls that fold */
+    gki_place_scalars,    /* each scalar and each serial statement goes to the host or to the device */
+    gki_test_width,       /* the host learns when isize must be long */
+    gki_prove_bounds,     /* each access is proved, checked once for the call, or marked for a guard */
+    gki_resolve_sharing,  /* snapshots, atomics and folds make a forall's iterations independent */
+    gki_schedule,         /* foralls and scans become kernels, in place */
+    gki_lift_kernels,     /* those get parameters and move to the top level */
+    gki_expand,           /* guards, boundary modes and the remaining reductions become plain code */
+};
+
+const gki_profile *gki_choose_profile(gk_context *cx, const char *fallback) {
+    const char *name = cx->profile ? cx->profile : getenv("GK_PROFILE");
+    if (!name || !name[0]) name = fallback;
+    for (size_t i = 0; i < GKI_COUNT(PROFILES); i++)
+        if (strcmp(name, PROFILES[i].name) == 0) return &PROFILES[i];
+    gki_error("there is no profile '%s'; the profiles are cpu, gpu and nvidia", name);
+    gki_raise(cx);
+}
+
+gk_node *gki_lower(gki_lowering *l, gk_node *module) {
+    l->cx = module->cx;
+    l->names = (gki_names){l->cx};
+    module = gki_check(module);
+    gki_take_names(&l->names, module);
+    for (size_t i = 0; i < GKI_COUNT(PASSES); i++) {
+        gk_node *next = PASSES[i](l, module);
+        if (l->added.count) {
+            next = gki_make(l->cx, GK_MODULE,
+                            GKI_KIDS(gki_make(l->cx, GK_LIST, next->count, next->kids), gki_list(l->cx, &l->added)));
+            l->added.count = 0;
+        }
+        if (next != module) module = gki_recheck(next);
+    }
+    return module;
+}
+
+gk_node *gki_fresh_name(gki_lowering *l, const char *stem) { return gki_name(l->cx, gki_fresh(&l->names, stem)); }
+
+gk_node *gki_find_helper(gki_lowering *l, const char *key) { return gki_map_get(&l->helpers, gki_intern(l->cx, key)); }
+
+gk_node *gki_add_helper(gki_lowering *l, const char *key, gk_node *decl) {
+    gk_node *name = gki_find_helper(l, key);
+    if (name) return name;
+    name = gki_fresh_name(l, key);
+    decl = gki_with_flags(decl, GKI_GENERATED);
+    decl->name = name->name;
+    gki_take_names(&l->names, decl);
+    GKI_PUSH(l->cx, &l->added, decl);
+    gki_map_put(l->cx, &l->helpers, gki_intern(l->cx, key), name);
+    return name;
+}
+
+gk_node *gki_kernel_in_place(const char *name, gk_node *ranges, gk_node *body) {
+    gk_context *cx = body->cx;
+    gk_node *none = gki_make(cx, GK_LIST, 0, NULL), *launch = gki_make(cx, GK_INDEX_BLOCK, ranges != NULL, &ranges);
+    if (body->kind != GK_BLOCK) body = gki_make(cx, GK_BLOCK, 1, &body);
+    return gki_make_named(cx, GK_KERNEL, name, GKI_KIDS(none, gki_type_node(cx, &gki_void_type), none, launch, body));
+}
+
+gk_node *gki_scratch(gk_context *cx, const char *name, const gki_type *shape) {
+    gk_node *variable = gki_variable(cx, shape, name, NULL);
+    variable->flags = GKI_GENERATED;
+    if (gki_is_array(shape)) return variable;
+    /* The host and the device must agree on an element's size. */
+    gk_node *element = gki_type_node(cx, shape->scalar == GKI_ISIZE ? gki_scalar(GK_LONG) : shape);
+    return gki_with_kid(variable, 0, gki_make(cx, GK_ARRAY_TYPE, GKI_KIDS(element, gki_int(cx, 1))));
+}
+
+static bool is_never_negative(const gk_node *node) {
+    if (gki_known(node)) return node->value.integer >= 0;
+    if (gki_is_op(node, GK_BINARY, GKI_MUL))
+        return is_never_negative(node->kids[0]) && is_never_negative(node->kids[1]);
+    return node->kind == GK_NAME && node->decl && node->decl->kind == GK_SIZE;
+}
+
+gk_node *gki_range_count(gk_node *range) {
+    gk_node *count = range->kids[1];
+    if (!gki_present(range->kids[0]) && is_never_negative(count)) return count;
+    if (gki_present(range->kids[0])) count = gki_binary(GKI_SUB, count, range->kids[0]);
+    return gki_builtin_call(range->cx, GKI_MAX, GKI_KIDS(count, gki_int(range->cx, 0)));
+}
+
+gk_node *gki_point_count(gk_node *ranges) {
+    gk_node *count = NULL;
+    GKI_EACH (range, ranges) {
+        gk_node *own = gki_range_count(range);
+        if (ranges->count > 1 && !count && own->type != range->type) own = gki_convert(own, range->type);
+        count = count ? gki_binary(GKI_MUL, count, own) : own;
+    }
+    return count;
+}
+
+int64_t gki_constant_count(const gk_node *ranges) {
+    int64_t points = 1, count = 0;
+    GKI_EACH (range, ranges) {
+        const gk_node *first = range->kids[0], *end = range->kids[1];
+        if (!gki_known(end) || (gki_present(first) && !gki_known(first)) ||
+            __builtin_sub_overflow(end->value.integer, gki_present(first) ? first->value.integer : 0, &count) ||
+            __builtin_mul_overflow(points, count < 0 ? 0 : count, &points))
+            return -1;
+    }
+    return points;
+}

@@ -1,0 +1,40 @@
+/* Choosing a schedule for each forall and each scan: the first in the list that applies. */
+#include "passes/lower/schedules/schedules.h"
+
+static gk_node *(*const SCHEDULES[])(gki_forall *forall) = {gki_cpu_schedule, gki_stream_schedule};
+
+typedef struct scheduler {
+    gki_lowering *l;
+    const gk_node *program;
+} scheduler;
+
+static gk_node *schedule_forall(const scheduler *s, gk_node *source) {
+    gki_forall forall = gki_open_forall(s->l, s->program, source);
+    bool tuned = !s->l->cx->options[GK_PLAIN];
+    if (tuned && !s->l->profile->is_cpu) forall.body = gki_speculate(s->l, forall.body);
+    for (size_t i = 0; tuned && i < GKI_COUNT(SCHEDULES); i++) {
+        gk_node *plan = SCHEDULES[i](&forall);
+        if (plan) return plan;
+    }
+    return gki_plain_schedule(&forall);
+}
+
+static gk_node *take_place(gk_node *node, void *source) {
+    if (node->kind != GK_KERNEL) return node->effects & GKI_PARALLEL ? gki_map_kids(node, take_place, source) : node;
+    node = gki_clone(node);
+    node->span = ((const gk_node *)source)->span;
+    return node;
+}
+
+static gk_node *schedule(gk_node *node, void *data) {
+    scheduler *s = data;
+    if (node->kind == GK_PROGRAM) s->program = node;
+    if (!(node->effects & GKI_PARALLEL) || node->kind == GK_KERNEL) return node;
+    if (node->kind != GK_FORALL && node->kind != GK_ASSIGN) return gki_map_kids(node, schedule, s);
+    gk_node *plan =
+        take_place(node->kind == GK_FORALL ? schedule_forall(s, node) : gki_plain_scan(s->l, s->program, node), node);
+    /* A block ends the life of the plan's scratch arrays. */
+    return plan->kind == GK_LIST && plan->count > 1 ? gki_make(node->cx, GK_BLOCK, 1, &plan) : plan;
+}
+
+gk_node *gki_schedule(gki_lowering *l, gk_node *module) { return schedule(module, &(scheduler){l}); }
