@@ -1,0 +1,307 @@
+/* The two back ends. Each is a function node and an index-block node, and they differ by one row of a table. */
+#include "ast/print.h"
+#include "backends/legalizer.h"
+
+typedef struct dialect {
+    const char *kernel, *function, *restricted, *shared, *spaces[4];
+    const char *point, *wide_point, *row, *wide_row, *block, *thread[3];
+    bool shares_by_argument; /* launch-sized shared arrays, and offsets, are parameters */
+} dialect;
+
+static const dialect DIALECTS[] = {
+    [GK_CUDA] = {"extern \"C\" __global__",
+                 "__device__ inline",
+                 "__restrict__ ",
+                 "__shared__",
+                 {"", "", "", ""},
+                 "blockIdx.x * blockDim.x + threadIdx.x",
+                 "(i64)blockIdx.x * blockDim.x + threadIdx.x",
+                 "(blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y",
+                 "((i64)blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y",
+                 "blockIdx.x",
+                 {"threadIdx.x", "threadIdx.y", "threadIdx.z"},
+                 false},
+    [GK_OPENCL] = {"__kernel",
+                   "static inline",
+                   "restrict ",
+                   "__local",
+                   {"", "__global ", "__local ", "__constant "},
+                   "get_global_id(0)",
+                   "get_global_id(0)",
+                   "get_global_id(2) * get_global_size(1) + get_global_id(1)",
+                   "get_global_id(2) * get_global_size(1) + get_global_id(1)",
+                   "get_group_id(0)",
+                   {"get_local_id(0)", "get_local_id(1)", "get_local_id(2)"},
+                   true},
+};
+
+enum { THREADS = 256, WIDEST_ROW = 64, SQUARE_ROW = 8, MAX_GRID_ROWS = 65535 };
+
+static uint64_t divided_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
+
+static uint64_t power_of_two_for(uint64_t count, uint64_t most) {
+    uint64_t power = 1;
+    while (power < count && power < most) power *= 2;
+    return power;
+}
+
+static uint64_t product(const int64_t counts[], size_t count) {
+    uint64_t result = 1;
+    for (size_t i = 0; i < count; i++)
+        if (__builtin_mul_overflow(result, (uint64_t)counts[i], &result)) return INT64_MAX;
+    return result;
+}
+
+/* Blocks are numbered along x. For `over`, the fastest range is on x and the others make rows, which spill into z. */
+gki_grid gki_launch_grid(const gk_node *kernel, const int64_t counts[6]) {
+    const gk_node *launch = kernel->kids[GKI_LAUNCH];
+    gki_grid grid = {{1, 1, 1}, {1, 1, 1}};
+    size_t ranges = launch->count ? launch->kids[0]->count : 0;
+    if (launch->count == 2) {
+        size_t axes = launch->kids[1]->count;
+        grid.blocks[0] = product(counts, ranges);
+        for (size_t axis = 0; axis < axes; axis++) grid.threads[axis] = (uint64_t)counts[ranges + axes - 1 - axis];
+    } else if (launch->count == 1) {
+        uint64_t columns = (uint64_t)counts[ranges - 1], rows = product(counts, ranges - 1);
+        uint64_t width = power_of_two_for(columns, kernel->flags & GKI_SQUARE ? SQUARE_ROW : WIDEST_ROW);
+        grid.threads[1] = power_of_two_for(rows, (kernel->flags & GKI_SQUARE ? THREADS / 2 : THREADS) / width);
+        grid.threads[0] = (kernel->flags & GKI_SQUARE ? THREADS / 2 : THREADS) / grid.threads[1];
+        grid.blocks[0] = divided_up(columns, grid.threads[0]);
+        grid.blocks[2] = divided_up(divided_up(rows, grid.threads[1]), MAX_GRID_ROWS);
+        grid.blocks[1] = divided_up(divided_up(rows, grid.threads[1]), grid.blocks[2]);
+    }
+    return grid;
+}
+
+static void print_line(gki_printer *p, gk_node *statement) {
+    gki_print_statements(p, gki_make(statement->cx, GK_LIST, 1, &statement));
+}
+
+static gk_node *count_of(const gk_node *index) {
+    const gk_node *range = index->kids[1];
+    return gki_present(range->kids[0]) ? gki_binary(GKI_SUB, range->kids[1], range->kids[0]) : range->kids[1];
+}
+
+static void declare_index(gki_printer *p, gk_node *index, gk_node *position, bool is_raw) {
+    gk_context *cx = index->cx;
+    gk_node *first = index->kids[1]->kids[0];
+    /* The targets' own positions are unsigned, and the first value may be negative. */
+    if (gki_present(first) && is_raw)
+        position = gki_name(cx, gki_format(cx, "(%s)(%s)", index->kids[0]->name, position->name));
+    print_line(p, gki_with_kid(index, 1, gki_present(first) ? gki_binary(GKI_ADD, first, position) : position));
+}
+
+/* Takes the first `count` indices of a list out of one number. `all` declares those that the body does not use too. */
+static void declare_indices(gki_printer *p, const gk_node *indices, size_t count, const char *source, const char *name,
+                            bool all) {
+    gk_context *cx = indices->cx;
+    gk_node *rest = gki_name(cx, count == 1 ? source : name), *positions[3];
+    bool any = all;
+    for (size_t i = 0; i < count; i++) any = any || indices->kids[i]->flags & GKI_USED;
+    if (!any || !count) return;
+    if (count > 1)
+        print_line(p, gki_make_named(cx, GK_VARIABLE, name, GKI_KIDS(indices->kids[0]->kids[0], gki_name(cx, source))));
+    for (size_t i = count; i-- > 0; rest = gki_binary(GKI_DIV, rest, count_of(indices->kids[i])))
+        positions[i] = i ? gki_binary(GKI_MOD, rest, count_of(indices->kids[i])) : rest;
+    for (size_t i = 0; i < count; i++)
+        if (indices->kids[i]->flags & GKI_USED || (all && i == 0))
+            declare_index(p, indices->kids[i], positions[i], count == 1);
+}
+
+static gk_node *is_past_end(const gk_node *index) {
+    return gki_binary(GKI_GE, gki_name(index->cx, index->name), index->kids[1]->kids[1]);
+}
+
+static void print_index_block(gki_printer *p, const gk_node *launch) {
+    const gki_unit *unit = p->data;
+    const dialect *d = &DIALECTS[launch->op];
+    gk_context *cx = launch->cx;
+    const gk_node *indices = launch->kids[0];
+    if (launch->count == 2) {
+        const gk_node *threads = launch->kids[1];
+        declare_indices(p, indices, indices->count, d->block, "gk_block", false);
+        for (size_t i = 0; i < threads->count; i++)
+            if (threads->kids[i]->flags & GKI_USED)
+                declare_index(p, threads->kids[i], gki_name(cx, d->thread[threads->count - 1 - i]), true);
+        return;
+    }
+    declare_indices(p, indices, indices->count - 1, unit->wide ? d->wide_row : d->row, "gk_row", true);
+    declare_index(p, gki_last(indices), gki_name(cx, unit->wide ? d->wide_point : d->point), true);
+    gk_node *outside = is_past_end(gki_last(indices));
+    if (indices->count > 1) outside = gki_binary(GKI_OR, is_past_end(indices->kids[0]), outside);
+    print_line(p, gki_if(outside, gki_make(cx, GK_RETURN, GKI_KIDS(gki_nothing(cx)))));
+}
+
+static void print_comment(gki_printer *p, const char *text) {
+    const char *safe = gki_c_comment(gki_make_named(p->text.cx, GK_COMMENT, text, 0, NULL))->name;
+    gki_put(p, "// ");
+    for (const char *c = safe; *c; c++) gki_append_bytes(&p->text, *c == '\n' ? " " : c, 1);
+    gki_end_line(p);
+}
+
+static void describe_launch(gki_printer *p, const gk_node *function, const dialect *d) {
+    gk_context *cx = function->cx;
+    const gk_node *source = function->decl, *launch = source->kids[GKI_LAUNCH];
+    gki_text text = {.cx = cx};
+    gki_appendf(&text, "Takes %s",
+                source->kids[GKI_PARAMETERS]->count ? gki_print(source->kids[GKI_PARAMETERS]) : "nothing");
+    if (source->decl->count)
+        gki_appendf(&text, "; then the size%s %s", source->decl->count > 1 ? "s" : "", gki_print(source->decl));
+    if (function->kids[GKI_PARAMETERS]->count && gki_last(function->kids[GKI_PARAMETERS])->flags & GKI_GENERATED)
+        gki_append(&text, "; last, a zeroed fault record");
+    print_comment(p, gki_format(cx, "%s.", gki_string(&text)));
+    const char *first = launch->count ? gki_print(launch->kids[0]) : NULL;
+    if (launch->count == 2)
+        print_comment(p, gki_format(cx, "Launch a block for each %s, all along x, with a thread for each %s%s.", first,
+                                    gki_print(launch->kids[1]), launch->kids[1]->count > 1 ? ", the last on x" : ""));
+    else
+        print_comment(p, !first ? "Launch one thread."
+                                : gki_format(cx, "Launch at least a thread for each %s%s.", first,
+                                             launch->kids[0]->count > 1
+                                                 ? ": the last on x, and the rest, in order, on y and then z"
+                                                 : ""));
+    GKI_EACH (variable, function->kids[GKI_SHARED_VARIABLES])
+        if (variable->flags & GKI_AT_LAUNCH)
+            print_comment(p, gki_format(cx, "Give it %s bytes of shared memory for %s%s.", gki_print(variable->kids[1]),
+                                        variable->name, d->shares_by_argument ? "" : ", rounded up to 16"));
+    GKI_EACH (statement, source->kids[GKI_BODY])
+        if (statement->flags & GKI_ON_HOST)
+            print_comment(p, gki_format(cx, "The caller checks: %s", gki_print(statement)));
+}
+
+static void print_parameter(gki_printer *p, size_t *printed, const char *text) {
+    if ((*printed)++) {
+        gki_put(p, ",");
+        gki_put_space(p, 0);
+    }
+    gki_put(p, text);
+}
+
+static bool has_offset(const gki_unit *unit, const gk_node *function, const gk_node *parameter) {
+    return unit->has_offsets && function->kind == GK_KERNEL && DIALECTS[function->op].shares_by_argument &&
+           parameter->op && !(parameter->flags & GKI_GENERATED);
+}
+
+static void print_parameters(gki_printer *p, const gk_node *function, const dialect *d) {
+    gk_context *cx = function->cx;
+    const gk_node *parameters = function->kids[GKI_PARAMETERS];
+    /* A schedule's arrays never overlap, and it orders no global memory by barriers unless it uses atomics. */
+    bool restricted =
+        function->kind == GK_KERNEL && function->flags & GKI_GENERATED && !(function->decl->effects & GKI_ATOMIC);
+    size_t printed = 0;
+    for (int hidden = 0; hidden < 2; hidden++) {
+        GKI_EACH (parameter, parameters) {
+            const gk_node *type = parameter->kids[0];
+            if (((parameter->flags & GKI_GENERATED) != 0) != hidden) continue;
+            print_parameter(p, &printed,
+                            type->kind == GK_TYPE_NAME
+                                ? gki_format(cx, "%s %s", type->name, parameter->name)
+                                : gki_format(cx, "%s%s *%s%s", d->spaces[parameter->op], type->kids[0]->name,
+                                             restricted && !hidden ? d->restricted : "", parameter->name));
+        }
+        GKI_EACH (parameter, parameters)
+            if (!hidden && has_offset(p->data, function, parameter))
+                print_parameter(p, &printed, gki_format(cx, "ulong gk_%s_offset", parameter->name));
+        GKI_EACH (variable, function->kids[GKI_SHARED_VARIABLES])
+            if (!hidden && d->shares_by_argument && variable->flags & GKI_AT_LAUNCH)
+                print_parameter(p, &printed,
+                                gki_format(cx, "__local %s *%s", variable->kids[0]->kids[0]->name, variable->name));
+    }
+    if (!printed) gki_put(p, "void");
+}
+
+/* CUDA has one block of launch-sized memory, which the arrays divide among them. */
+static void print_shared(gki_printer *p, const gk_node *function, const dialect *d) {
+    const char *offset = NULL;
+    GKI_EACH (variable, function->kids[GKI_SHARED_VARIABLES]) {
+        if (variable->flags & GKI_AT_LAUNCH && d->shares_by_argument) continue;
+        if (variable->flags & GKI_AT_LAUNCH && !offset)
+            print_line(p, gki_make_named(variable->cx, GKI_VERBATIM,
+                                         "extern __shared__ __align__(16) char gk_shared[];", 0, NULL));
+        if (!(variable->flags & GKI_USED)) gki_put(p, "GK_UNUSED ");
+        if (variable->flags & GKI_AT_LAUNCH) {
+            const char *type = variable->kids[0]->kids[0]->name;
+            gki_putf(p, "%s *%s = (%s *)%s%s%s;", type, variable->name, type, offset ? "(gk_shared" : "gk_shared",
+                     offset ? offset : "", offset ? ")" : "");
+            offset = gki_format(variable->cx, "%s + (%s + 15) / 16 * 16", offset ? offset : "",
+                                gki_print(variable->kids[1]));
+        } else {
+            gki_putf(p, variable->slot ? "%s GK_ALIGN(16) " : "%s ", d->shared);
+            gki_print_declarator(p, variable);
+            gki_put(p, ";");
+        }
+
+        gki_end_line(p);
+    }
+}
+
+static void print_block_size(gki_printer *p, const gk_node *launch) {
+    const gk_node *threads = launch->kids[1];
+    int64_t counts[3] = {1, 1, 1};
+    for (size_t i = 0; i < threads->count; i++) counts[threads->count - 1 - i] = threads->kids[i]->value.integer;
+    if (launch->op == GK_CUDA)
+        gki_putf(p, "__launch_bounds__(%u)", launch->slot);
+    else
+        gki_putf(p, "__attribute__((reqd_work_group_size(%d, %d, %d)))", (int)counts[0], (int)counts[1],
+                 (int)counts[2]);
+    gki_put_space(p, -1);
+}
+
+static void print_function(gki_printer *p, const gk_node *function) {
+    const dialect *d = &DIALECTS[function->op];
+    const gk_node *launch = function->kids[GKI_LAUNCH];
+    bool is_kernel = function->kind == GK_KERNEL;
+    if (is_kernel && !((const gki_unit *)p->data)->has_offsets) describe_launch(p, function, d);
+    gki_putf(p, "%s %s ", is_kernel ? d->kernel : d->function, function->kids[GKI_RESULT]->name);
+    if (launch->slot) print_block_size(p, launch);
+    gki_putf(p, "%s(", function->name);
+    print_parameters(p, function, d);
+    gki_put(p, ") {");
+    gki_end_line(p);
+    p->indent++;
+    print_shared(p, function, d);
+    GKI_EACH (parameter, function->kids[GKI_PARAMETERS]) {
+        if (!has_offset(p->data, function, parameter)) continue;
+        const char *name = parameter->name;
+        gki_putf(p, "%s = (__global %s *)((__global char *)%s + gk_%s_offset);", name,
+                 parameter->kids[0]->kids[0]->name, name, name);
+        gki_end_line(p);
+    }
+    if (launch->count) print_index_block(p, launch);
+    gki_print_statements(p, function->kids[GKI_BODY]);
+    p->indent--;
+    gki_put(p, "}");
+}
+
+static bool print_declaration(gki_printer *p, const gk_node *decl) {
+    if (gki_is_callable(decl)) print_function(p, decl);
+    if (decl->kind != GK_STRUCT) return gki_is_callable(decl);
+    gki_putf(p, decl->slot ? "typedef struct GK_ALIGN(%u) {" : "typedef struct {", decl->slot);
+    p->indent++;
+    gki_print_statements(p, decl);
+    p->indent--;
+    gki_putf(p, "} %s;", decl->name);
+    return true;
+}
+
+static gk_node *retarget(gk_node *node, void *target) {
+    gk_target wanted = *(gk_target *)target;
+    if (node->kind == GK_MODULE || node->kind == GK_IMPORT || node->kind == GK_LIST)
+        return gki_map_kids(node, retarget, target);
+    if ((node->kind != GK_FUNCTION && node->kind != GK_KERNEL && node->kind != GK_INDEX_BLOCK) || node->op == wanted)
+        return node;
+    node = gki_clone(node);
+    node->op = (uint8_t)wanted;
+    if (node->kind == GK_KERNEL) node->kids[GKI_LAUNCH] = retarget(node->kids[GKI_LAUNCH], target);
+    return node;
+}
+
+gk_node *gki_retarget(gk_node *tree, gk_target target) { return retarget(tree, &target); }
+
+const char *gki_print_unit(const gki_unit *unit, gk_target target) {
+    gki_printer printer = {.text = {unit->cx}, .for_c = true, .declaration = print_declaration, .data = (void *)unit};
+    gki_print_prelude(&printer.text, unit, target);
+    printer.line_start = printer.text.length;
+    gki_print_statements(&printer, gki_retarget(unit->tree, target));
+    return gki_string(&printer.text);
+}
