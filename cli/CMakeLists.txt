@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(gkc ${sources})
+gk_own_target(gkc)
+target_link_libraries(gkc PRIVATE gk::gk m)
+set_target_properties(gkc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

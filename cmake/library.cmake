@@ -1,0 +1,54 @@
+# libgk: every C file of its folders, the generated lexer and parser, and the embedded .gk files.
+find_package(BISON 3.8 REQUIRED)
+find_package(Threads REQUIRED)
+find_program(RE2C_EXECUTABLE re2c REQUIRED)
+find_path(GK_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(GK_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+if(GK_WITH_CUDA)
+  find_package(CUDAToolkit QUIET)
+endif()
+
+set(root "${PROJECT_SOURCE_DIR}")
+set(generated "${PROJECT_BINARY_DIR}/generated")
+file(MAKE_DIRECTORY "${generated}")
+
+set(sources "")
+set(embedded "")
+foreach(folder support dsl ast parser passes backends runtime)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS "${root}/${folder}/*.c")
+  list(APPEND sources ${found})
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/${folder}/*.gk")
+  list(APPEND embedded ${found})
+endforeach()
+
+bison_target(grammar "${root}/parser/grammar.y" "${generated}/grammar.c" DEFINES_FILE "${generated}/grammar.h")
+add_custom_command(
+  OUTPUT "${generated}/lexer.c"
+  COMMAND "${RE2C_EXECUTABLE}" -W --no-generation-date -o "${generated}/lexer.c" "${root}/parser/lexer.re"
+  DEPENDS "${root}/parser/lexer.re" "${generated}/grammar.h"
+  VERBATIM)
+list(JOIN embedded "|" embedded_names)
+list(TRANSFORM embedded PREPEND "${root}/")
+add_custom_command(
+  OUTPUT "${generated}/embedded.c"
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${root}" "-DFILES=${embedded_names}" "-DOUTPUT=${generated}/embedded.c" -P
+          "${root}/cmake/embed.cmake"
+  DEPENDS ${embedded} "${root}/cmake/embed.cmake"
+  VERBATIM)
+
+add_library(gk ${sources} "${generated}/grammar.c" "${generated}/lexer.c" "${generated}/embedded.c")
+add_library(gk::gk ALIAS gk)
+gk_own_target(gk)
+set_target_properties(gk PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+# Constants and the host plan round as a device does under --exact.
+target_compile_options(gk PRIVATE -ffp-contract=off)
+target_include_directories(gk PUBLIC "$<BUILD_INTERFACE:${root}/include>" PRIVATE "${root}" "${generated}")
+target_include_directories(gk SYSTEM PRIVATE "${GK_XXHASH_INCLUDE_DIR}" "${GK_OPENCL_INCLUDE_DIR}")
+target_link_libraries(gk PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(CUDAToolkit_FOUND AND GK_WITH_CUDA)
+  target_include_directories(gk SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(gk PRIVATE GKI_WITH_CUDA "GKI_CUDA_LIBRARIES=\"${CUDAToolkit_LIBRARY_DIR}\"")
+else()
+  message(STATUS "No CUDA Toolkit: gk will emit CUDA, and run on OpenCL only")
+endif()

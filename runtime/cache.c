@@ -1,0 +1,69 @@
+/* The disk cache of built kernels. It is disposable: whatever is wrong with it, the source is built again.
+ *
+ * An entry is named by a hash of all that the binary depends on. It holds that key and a checksum, because the
+ * drivers crash on a damaged binary. */
+#include "runtime/device.h"
+
+#define XXH_INLINE_ALL
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum { MAX_ENTRY_BYTES = 1 << 30 };
+
+typedef struct entry_head {
+    XXH128_hash_t key, checksum;
+} entry_head;
+
+static XXH128_hash_t key_of(const gk_device *device, const char *source, gki_build_options options) {
+    char setting[512];
+    int length = snprintf(setting, sizeof setting, GK_VERSION "\n%s\n%s\n%s\n%d", device->driver->name,
+                          device->info.name, device->info.driver, options.fast_math);
+    return XXH3_128bits_withSeed(source, strlen(source), XXH3_64bits(setting, (size_t)length));
+}
+
+static bool entry_path(XXH128_hash_t key, char path[GKI_PATH_BYTES]) {
+    static const char *const PLACES[][2] = {{"GK_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/gk"}, {"HOME", "/.cache/gk"}};
+    for (size_t i = 0; i < sizeof PLACES / sizeof PLACES[0]; i++) {
+        const char *base = getenv(PLACES[i][0]);
+        if (!base || !base[0]) continue;
+        int length = snprintf(path, GKI_PATH_BYTES, "%s%s", base, PLACES[i][1]);
+        if (length > GKI_PATH_BYTES - 64 || !gki_make_private_folder(path)) return false;
+        snprintf(path + length, 64, "/%016llx%016llx.gkbin", (unsigned long long)key.high64,
+                 (unsigned long long)key.low64);
+        return true;
+    }
+    return false;
+}
+
+static void *load_entry(gk_device *device, const char *path, XXH128_hash_t key, gki_build_options options) {
+    size_t size = 0;
+    entry_head head;
+    char *bytes = gki_read_file(path, MAX_ENTRY_BYTES, &size);
+    void *program = NULL;
+    if (bytes && size > sizeof head) {
+        gki_bytes binary = {bytes + sizeof head, size - sizeof head};
+        memcpy(&head, bytes, sizeof head);
+        if (XXH128_isEqual(head.key, key) && XXH128_isEqual(head.checksum, XXH3_128bits(binary.data, binary.size)))
+            program = device->driver->load(device->state, binary, options);
+    }
+    free(bytes);
+    return program;
+}
+
+void *gki_build_cached(gk_device *device, const char *source, gki_build_options options) {
+    char path[GKI_PATH_BYTES];
+    entry_head head = {key_of(device, source, options)};
+    bool usable = entry_path(head.key, path);
+    void *program = usable ? load_entry(device, path, head.key, options) : NULL;
+    if (program) return program;
+    gki_bytes binary = {0};
+    program = device->driver->build(device->state, source, options, &binary);
+    if (program && usable && binary.size) {
+        head.checksum = XXH3_128bits(binary.data, binary.size);
+        gki_replace_file(path, &head, sizeof head, binary.data, binary.size);
+    }
+    free(binary.data);
+    return program;
+}

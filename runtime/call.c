@@ -1,0 +1,265 @@
+/* Calls: checking each argument against its parameter, and moving host arrays in and out. */
+#include "ast/print.h"
+#include "runtime/module.h"
+
+#include <string.h>
+
+enum { MAX_PARAMETERS = 64, LARGEST_NARROW_ARRAY = 1 << 30 };
+
+typedef struct call {
+    gk_entry *entry;
+    const gk_node *parameters;
+    const gk_argument *arguments;
+    gki_slot values[MAX_PARAMETERS];
+    size_t bytes[MAX_PARAMETERS];
+    bool wide, has_host_arrays;
+} call;
+
+gk_argument gk_integer_argument(int64_t value) { return (gk_argument){GK_INTEGER_ARGUMENT, .as.integer = value}; }
+
+gk_argument gk_unsigned_argument(uint64_t value) {
+    return (gk_argument){GK_UNSIGNED_ARGUMENT, .as.integer = (int64_t)value};
+}
+
+gk_argument gk_real_argument(double value) { return (gk_argument){GK_REAL_ARGUMENT, .as.real = value}; }
+
+gk_argument gk_value_argument(const void *value, size_t bytes) {
+    return (gk_argument){GK_VALUE_ARGUMENT, GK_RECORD(bytes), .as.data = (void *)value};
+}
+
+gk_argument gk_buffer_argument(const gk_buffer *buffer) {
+    return (gk_argument){GK_BUFFER_ARGUMENT, .as.buffer = buffer};
+}
+
+gk_argument gk_host_argument(gk_type type, gk_shape shape, void *data) {
+    return (gk_argument){GK_HOST_ARGUMENT, type, .as.data = data, shape};
+}
+
+static const char *type_text(gk_context *cx, gk_type type) {
+    return GK_TYPE_BASE(type) == GK_OPAQUE ? gki_format(cx, "%zu bytes", gk_type_size(type)) : gk_type_text(type);
+}
+
+static _Noreturn void refuse(const call *c, size_t index) {
+    const gk_argument *argument = &c->arguments[index];
+    gk_context *cx = c->parameters->cx;
+    const char *given = "nothing";
+    if (argument->kind == GK_INTEGER_ARGUMENT)
+        given = gki_format(cx, "the number %lld", (long long)argument->as.integer);
+    if (argument->kind == GK_UNSIGNED_ARGUMENT)
+        given = gki_format(cx, "the number %llu", (unsigned long long)argument->as.integer);
+    if (argument->kind == GK_REAL_ARGUMENT)
+        given =
+            gki_format(cx, "the number %s", gki_print(gki_literal(cx, GKI_UNSIZED, gki_real_value(argument->as.real))));
+    if (argument->kind == GK_VALUE_ARGUMENT) given = gki_format(cx, "a value of %s", type_text(cx, argument->type));
+    if (argument->kind >= GK_BUFFER_ARGUMENT)
+        given =
+            gki_format(cx, "an array with elements of %s",
+                       type_text(cx, argument->kind == GK_HOST_ARGUMENT ? argument->type : argument->as.buffer->type));
+    const gk_node *parameter = c->parameters->kids[index];
+    const gki_type *leaf = gki_leaf(gki_is_pointer(parameter->type) ? parameter->type->element : parameter->type);
+    gki_error("%s: '%s' wants %s", c->entry->name, parameter->name, gki_type_text(cx, parameter->type));
+    if (leaf->decl) gki_error_append(" (%zu bytes each)", leaf->size);
+    gki_error_append(", but was given %s", given);
+    gki_raise(cx);
+}
+
+static void take_value(call *c, size_t index, const gki_type *type) {
+    const gk_argument *argument = &c->arguments[index];
+    if (gki_is_scalar(type) && argument->kind >= GK_INTEGER_ARGUMENT && argument->kind <= GK_REAL_ARGUMENT) {
+        const gki_type *from = gki_scalar(argument->kind == GK_REAL_ARGUMENT       ? GK_DOUBLE
+                                          : argument->kind == GK_UNSIGNED_ARGUMENT ? GK_ULONG
+                                                                                   : GK_LONG);
+        gki_value value = gki_integer_value(argument->as.integer);
+        if (!gki_can_hold(value, from, type)) refuse(c, index);
+        c->values[index].scalar = value = gki_convert_value(value, from, type);
+        c->wide |= type->scalar == GKI_ISIZE &&
+                   (value.integer > LARGEST_NARROW_ARRAY || value.integer < -LARGEST_NARROW_ARRAY);
+        return;
+    }
+    bool matches =
+        argument->type == gki_type_code(type) || (argument->type == GK_RECORD(type->size) && !gki_is_scalar(type));
+    if (argument->kind != GK_VALUE_ARGUMENT || !argument->as.data || !matches) refuse(c, index);
+    if (gki_is_scalar(type))
+        c->values[index].scalar = gki_load_value(argument->as.data, type);
+    else
+        c->values[index].bytes = argument->as.data;
+}
+
+static void take_array(call *c, size_t index, const gki_type *element) {
+    const gk_argument *argument = &c->arguments[index];
+    const gk_buffer *buffer = argument->kind == GK_BUFFER_ARGUMENT ? argument->as.buffer : NULL;
+    gk_context *cx = c->parameters->cx;
+    const char *name = c->parameters->kids[index]->name;
+    if (argument->kind < GK_BUFFER_ARGUMENT) refuse(c, index);
+    if (buffer && buffer->device != c->entry->module->device)
+        gki_must(cx, gki_error("%s: '%s' is a buffer of another device", c->entry->name, name));
+    gki_view *view = &c->values[index].view;
+    gk_type type = buffer ? buffer->type : argument->type;
+    *view = (gki_view){{buffer ? buffer->memory : 0, 0}, buffer ? buffer->shape : argument->shape};
+    c->bytes[index] = gk_buffer_bytes(buffer);
+    c->has_host_arrays |= !buffer;
+    if (!buffer)
+        gki_must(cx, gki_array_bytes(gki_format(cx, "%s: '%s'", c->entry->name, name), gk_type_size(type), &view->shape,
+                                     &c->bytes[index]));
+    if (gki_is_vector(element) && type == element->scalar && view->shape.rank &&
+        view->shape.extents[view->shape.rank - 1] == element->lanes)
+        view->shape.rank--;
+    else if (type != gki_type_code(element))
+        refuse(c, index);
+    c->wide |= c->bytes[index] > LARGEST_NARROW_ARRAY * element->size;
+    for (int axis = 0; axis < view->shape.rank; axis++) c->wide |= view->shape.extents[axis] > LARGEST_NARROW_ARRAY;
+}
+
+static void take_arguments(call *c, bool inferring) {
+    for (size_t i = 0; i < c->parameters->count; i++) {
+        const gki_type *type = c->parameters->kids[i]->type;
+        if (!gki_is_reference(type))
+            take_value(c, i, type);
+        else if (inferring && c->arguments[i].kind == GK_NO_ARGUMENT)
+            c->values[i].view.shape.rank = -1;
+        else
+            take_array(c, i, gki_leaf(type->element));
+    }
+}
+
+static gki_routine *bind(const call *c, bool wide) {
+    gki_entry_program(c->entry, wide);
+    gki_routine *routine = c->entry->routines[wide];
+    const gk_node *parameters = routine->source->kids[GKI_PARAMETERS];
+    for (size_t i = 0; i < parameters->count; i++) routine->slots[parameters->kids[i]->slot] = c->values[i];
+    gki_clear_sizes(routine);
+    return routine;
+}
+
+static bool overlap(const call *c, size_t i, size_t j) {
+    const gk_argument *a = &c->arguments[i], *b = &c->arguments[j];
+    if (i == j || a->kind != b->kind || a->kind < GK_BUFFER_ARGUMENT || !c->bytes[i] || !c->bytes[j]) return false;
+    if (a->kind == GK_BUFFER_ARGUMENT) return a->as.buffer == b->as.buffer;
+    return (uintptr_t)a->as.data < (uintptr_t)b->as.data + c->bytes[j] &&
+           (uintptr_t)b->as.data < (uintptr_t)a->as.data + c->bytes[i];
+}
+
+static bool is_writable(const call *c, size_t index) { return !(c->parameters->kids[index]->flags & GKI_CONST); }
+
+/* Puts host arrays in device memory. A const buffer that is also written under another name is copied too. */
+static void stage(const call *c, gki_routine *routine, size_t index) {
+    gk_device *device = c->entry->module->device;
+    gk_context *cx = c->parameters->cx;
+    const gk_argument *argument = &c->arguments[index];
+    const char *name = c->parameters->kids[index]->name;
+    bool on_host = argument->kind == GK_HOST_ARGUMENT, needs_copy = on_host;
+    for (size_t other = 0; other < c->parameters->count; other++) {
+        if (!overlap(c, index, other) || !is_writable(c, other)) continue;
+        if (is_writable(c, index))
+            gki_must(cx, gki_error("%s: '%s' and '%s' overlap, and both are writable", c->entry->name, name,
+                                   c->parameters->kids[other]->name));
+        needs_copy = true;
+    }
+    if (!needs_copy) return;
+    if (on_host && c->bytes[index] && !argument->as.data)
+        gki_must(cx, gki_error("%s: the data of '%s' is NULL", c->entry->name, name));
+    gki_address *start = &routine->slots[routine->source->kids[GKI_PARAMETERS]->kids[index]->slot].view.start,
+                given = *start;
+    gki_must(cx, gki_take_scratch(device, c->bytes[index], &start->memory));
+    if (c->bytes[index])
+        gki_must(cx, on_host ? device->driver->write(device->state, *start, argument->as.data, c->bytes[index])
+                             : device->driver->copy(device->state, *start, given, c->bytes[index]));
+}
+
+/* Nothing is copied back from a call that has faulted. */
+static void copy_back(const call *c, const gki_routine *routine) {
+    gk_device *device = c->entry->module->device;
+    gki_must(c->parameters->cx, gki_read_memory(device, (gki_address){0}, NULL, 0));
+    for (size_t i = 0; i < c->parameters->count; i++) {
+        const gk_node *parameter = routine->source->kids[GKI_PARAMETERS]->kids[i];
+        if (c->arguments[i].kind == GK_HOST_ARGUMENT && is_writable(c, i))
+            gki_must(parameter->cx, gki_read_memory(device, routine->slots[parameter->slot].view.start,
+                                                    c->arguments[i].as.data, c->bytes[i]));
+    }
+}
+
+static void open_call(call *c, gk_entry *entry, const gk_argument arguments[]) {
+    c->entry = entry;
+    c->parameters = entry->source->kids[GKI_PARAMETERS];
+    c->arguments = arguments;
+    c->wide = c->has_host_arrays = false;
+}
+
+static gk_status run(gk_entry *entry, const gk_argument arguments[]) {
+    call c;
+    GKI_ENTER(entry->variant->cx, GK_FAILED);
+    frame.function = entry->name;
+    open_call(&c, entry, arguments);
+    take_arguments(&c, false);
+    gki_routine *routine = NULL;
+    for (;; c.wide = true) {
+        routine = bind(&c, c.wide);
+        gki_match_shapes(entry->variant->programs[c.wide], routine, NULL);
+        if (c.wide || gki_fits_narrow(entry->variant->programs[0], routine)) break;
+    }
+    for (size_t i = 0; i < c.parameters->count; i++)
+        if (arguments[i].kind >= GK_BUFFER_ARGUMENT) stage(&c, routine, i);
+    gki_run(entry->variant->programs[c.wide], routine);
+    if (c.has_host_arrays) copy_back(&c, routine);
+    GKI_LEAVE(NULL);
+    return GK_OK;
+}
+
+gk_status gk_call(gk_entry *entry, size_t count, const gk_argument arguments[]) {
+    GKI_REQUIRE(entry && (arguments || !count), GK_FAILED);
+    for (size_t i = 0; i < count; i++)
+        GKI_REQUIRE(arguments[i].kind != GK_BUFFER_ARGUMENT || arguments[i].as.buffer, GK_FAILED);
+    size_t wanted = gk_entry_parameter_count(entry);
+    if (count != wanted)
+        return gki_error("%s takes %zu argument%s, but was given %zu%s", entry->name, wanted, wanted == 1 ? "" : "s",
+                         count, count > wanted ? "; sizes come from the arrays, and are not passed" : "");
+    gk_device *device = entry->module->device;
+    if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(device) != GK_OK) return GK_FAILED;
+    const gki_scratch *mark = device->in_use;
+    gk_status status = run(entry, arguments);
+    gki_return_scratch(device, mark);
+    return gki_let_go(device, status);
+}
+
+static void take_size(const call *c, gki_routine *routine, gk_size given) {
+    gk_context *cx = c->parameters->cx;
+    gki_suggestion suggestion = {.wanted = given.name};
+    if (given.value < 0)
+        gki_must(cx, gki_error("%s: the size '%s' is given as %lld, which is negative", c->entry->name, given.name,
+                               (long long)given.value));
+    GKI_EACH (size, routine->source->decl) {
+        if (strcmp(size->name, given.name) == 0) {
+            routine->slots[size->slot].scalar.integer = given.value;
+            return;
+        }
+        gki_consider(&suggestion, size->name);
+    }
+    GKI_EACH (parameter, c->parameters) gki_consider(&suggestion, parameter->name);
+    gki_error("%s has no parameter or size '%s'; it takes %s", c->entry->name, given.name,
+              c->parameters->count ? gki_print(c->parameters) : "nothing");
+    if (suggestion.best) gki_hint("did you mean '%s'?", suggestion.best);
+    gki_raise(cx);
+}
+
+static gk_status infer(gk_entry *entry, gk_argument arguments[], size_t size_count, const gk_size sizes[]) {
+    call c;
+    GKI_ENTER(entry->variant->cx, GK_FAILED);
+    open_call(&c, entry, arguments);
+    take_arguments(&c, true);
+    gki_routine *routine = bind(&c, false);
+    for (size_t i = 0; i < size_count; i++) take_size(&c, routine, sizes[i]);
+    gki_match_shapes(entry->variant->programs[0], routine, NULL);
+    for (size_t i = 0; i < c.parameters->count; i++)
+        if (arguments[i].kind == GK_NO_ARGUMENT)
+            arguments[i].shape = routine->slots[routine->source->kids[GKI_PARAMETERS]->kids[i]->slot].view.shape;
+    GKI_LEAVE(NULL);
+    return GK_OK;
+}
+
+gk_status gk_entry_infer_shapes(gk_entry *entry, gk_argument arguments[], size_t size_count, const gk_size sizes[]) {
+    GKI_REQUIRE(entry && (arguments || !gk_entry_parameter_count(entry)) && (sizes || !size_count), GK_FAILED);
+    for (size_t i = 0; i < gk_entry_parameter_count(entry); i++)
+        GKI_REQUIRE(arguments[i].kind != GK_BUFFER_ARGUMENT || arguments[i].as.buffer, GK_FAILED);
+    if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(entry->module->device) != GK_OK) return GK_FAILED;
+    return gki_let_go(entry->module->device, infer(entry, arguments, size_count, sizes));
+}

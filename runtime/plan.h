@@ -1,0 +1,82 @@
+/* Running a lowered module: its code on a device, and the evaluator of its host plan.
+ *
+ * Everything here runs with the device held, and raises in the tree's context when it fails. */
+#ifndef GK_RUNTIME_PLAN_H
+#define GK_RUNTIME_PLAN_H
+
+#include "backends/unit.h"
+#include "runtime/device.h"
+
+/* An array in device memory. */
+typedef struct gki_view {
+    gki_address start;
+    gk_shape shape;
+} gki_view;
+
+/* A variable's value. Its declaration's type says which member holds it. */
+typedef union gki_slot {
+    gki_value scalar;
+    const void *bytes; /* of a vector or a struct that the caller passed */
+    gki_view view;
+} gki_slot;
+
+/* Nothing is recursive, so each function, kernel and program has one frame, made once. */
+typedef struct gki_routine {
+    const gk_node *source;
+    gki_slot *slots;
+    const gki_kernel *kernel;
+    gki_function function;
+} gki_routine;
+
+/* A module lowered for one device and one width of isize. It lives in its tree's context. */
+typedef struct gki_program {
+    gk_device *device;
+    gki_unit unit;
+    gki_map entries; /* lowered names, by those in the source */
+    gki_map routines;
+    void *handle; /* the driver's, once it is built */
+    uintptr_t faults;
+    bool may_have_faulted;
+    struct gki_program *next_unchecked;
+} gki_program;
+
+/* program.c */
+gki_program *gki_program_new(gk_device *device, gk_node *module, const char *only, bool wide);
+void gki_program_build(gki_program *program);
+void gki_program_free(gki_program *program);
+gki_routine *gki_routine_of(gki_program *program, const gk_node *callable);
+gki_routine *gki_entry_routine(gki_program *program, const char *name);
+
+/* Reports a guard or an assertion that failed, on the host or on the device. */
+_Noreturn void gki_raise_fault(const gk_node *site, int64_t index, int64_t extent);
+
+/* Raises if the status is a failure. */
+void gki_must(gk_context *cx, gk_status status);
+
+/* plan.c */
+typedef struct gki_activation {
+    gki_program *program;
+    gki_slot *slots;
+    gki_value result;
+    const gki_type *returns;
+    bool lenient; /* arithmetic faults are passed over */
+} gki_activation;
+
+gki_value gki_evaluate(gki_activation *a, const gk_node *expression, const gki_type *type);
+
+/* Whether the call's ranges and local arrays fit a 32-bit isize. */
+bool gki_fits_narrow(gki_program *program, gki_routine *entry);
+
+/* Runs an entry point whose parameters and sizes are set. */
+void gki_run(gki_program *program, gki_routine *entry);
+
+/* shapes.c. Gives the sizes that are still -1 their values from the arrays, and checks every extent. An array whose
+ * rank is -1 is given its shape instead. `call` is where a program calls it, or NULL. */
+void gki_match_shapes(gki_program *program, gki_routine *callee, const gk_node *call);
+void gki_clear_sizes(gki_routine *callee);
+int64_t gki_shape_count(const gk_shape *shape);
+
+/* launch.c */
+void gki_launch_kernel(gki_program *program, gki_routine *kernel);
+
+#endif

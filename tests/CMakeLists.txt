@@ -1,0 +1,16 @@
+# Each C file in unit/ is a cmocka program, and may use the library's own headers. support/ has what they share.
+find_path(GK_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_library(GK_CMOCKA_LIBRARY cmocka REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB programs CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS programs)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(test_${name} "${source}" ${support})
+  gk_own_target(test_${name})
+  target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_include_directories(test_${name} SYSTEM PRIVATE "${GK_CMOCKA_INCLUDE_DIR}")
+  target_compile_definitions(test_${name} PRIVATE "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+  target_link_libraries(test_${name} PRIVATE gk::gk "${GK_CMOCKA_LIBRARY}" m Threads::Threads)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
