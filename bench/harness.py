@@ -1,0 +1,103 @@
+"""What a benchmark case is, and what its peers are made with. Each file in cases/ registers some."""
+
+import ctypes
+import functools
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from binding import Array, Call, Value
+
+HERE = Path(__file__).resolve().parent
+Work = Callable[[], object]
+
+
+@dataclass
+class Case:
+    workload: str  # a file in workloads/
+    arguments: dict[str, Value]  # in the parameters' order
+    check: Callable[[Call], None]  # raises unless the first call has left the right result
+    peers: dict[str, Callable[[], Work]]  # each sets a peer up, and gives the work to time
+    options: Sequence[str] = field(default_factory=list)  # such as "--exact" or "real=double"
+
+
+CASES: dict[str, Callable[[bool], Case]] = {}
+
+
+def case(make: Callable[[bool], Case]) -> Callable[[bool], Case]:
+    """Registers a function that makes a case. Its argument says whether the device is a GPU."""
+    CASES[make.__name__] = make
+    return make
+
+
+def median_seconds(work: Work, wait: Callable[[], None]) -> float:
+    """Short work runs back to back, so that the wait is not what is timed."""
+
+    def each(repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            work()
+        wait()
+        return (time.perf_counter() - start) / repeats
+
+    each(1)
+    once = each(1)
+    return statistics.median(each(20 if once < 0.01 else 1) for _ in range(7 if once < 0.1 else 3))
+
+
+def random_array(seed: int, shape: int | tuple[int, ...], dtype: str, low: float = 0, high: float = 1) -> Array:
+    """Values in [low, high). They repeat after a prime count, because drawing a gibibyte takes longer than timing it."""
+    block = np.random.default_rng(seed).uniform(low, high, 4_194_301)
+    return np.resize((block if np.dtype(dtype).kind == "f" else np.floor(block)).astype(dtype), shape)
+
+
+def sample(count: int) -> Array:
+    """The indices that a check looks at: both ends, and a spread between them."""
+    return np.unique(np.r_[0:5000, 0:count:1009, count - 5000 : count].clip(0, count - 1))
+
+
+@functools.cache
+def native(source: str) -> ctypes.CDLL:
+    """Builds a .c or a .cu file of cases/ as its users would."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "peer.so"
+        cuda = ["nvcc", "-O3", "-arch=native", "-Xcompiler", "-fPIC"]
+        compiler = cuda if source.endswith(".cu") else ["gcc", "-O3", "-march=native", "-fopenmp", "-fPIC"]
+        subprocess.run([*compiler, "-shared", HERE / "cases" / source, "-o", library, "-lm"], check=True)
+        return ctypes.CDLL(str(library))
+
+
+def native_work(source: str, function: str, *arguments: Any) -> Work:
+    """A call of a native peer. Arrays and tensors pass as pointers, integers as long, and floats as float."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, int | float):
+            return ctypes.c_long(value) if isinstance(value, int) else ctypes.c_float(value)
+        return ctypes.c_void_p(value.ctypes.data if isinstance(value, np.ndarray) else value.data_ptr())
+
+    run, converted = getattr(native(source), function), [convert(value) for value in arguments]
+    return lambda: (run(*converted), arguments)
+
+
+def on_gpu(value: Array) -> Any:
+    import torch
+
+    return torch.from_numpy(value).cuda()
+
+
+def torch_work(function: Callable[..., Any], *arrays: Array, compiled: bool = True) -> Work:
+    import torch
+
+    return functools.partial(torch.compile(function) if compiled else function, *map(on_gpu, arrays))
+
+
+def numba_work(function: Callable[..., Any], *arguments: Any) -> Work:
+    import numba
+
+    return functools.partial(numba.njit(parallel=True, fastmath=True)(function), *arguments)
