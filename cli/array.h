@@ -12,7 +12,7 @@ typedef struct array {
     void *data;
 } array;
 
-enum { NUMBER_TEXT_BYTES = 32 };
+enum { NUMBER_TEXT_BYTES = 40 };
 
 /* array.c */
 array new_array(gk_type type, gk_shape shape);
