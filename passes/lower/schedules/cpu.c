@@ -49,7 +49,8 @@ gk_node *gki_cpu_schedule(gki_forall *forall) {
     /* Iterations that loop may take long, and unequally, so they come in many small chunks. */
     gk_node *chunk = forall->body->effects & (GKI_LOOPS | GKI_REDUCES)
                          ? GKI_EXPRESSION(l->cx, "clamp($count / 1024, 1, 4096)", {"$count", forall->count})
-                         : gki_int(l->cx, forall->total ? 1 << 14 : 1 << 16);
+                         : GKI_EXPRESSION(l->cx, "clamp($count >> 20, 1, $most) * 16384", {"$count", forall->count},
+                                          {"$most", gki_int(l->cx, forall->total ? 8 : 64)});
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, forall->total ? "reduce" : "map")},
                               {"$chunk", chunk},
                               {"$count", forall->count},

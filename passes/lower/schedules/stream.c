@@ -1,20 +1,21 @@
 /* The GPU's schedule for foralls that stream through their arrays, and for every forall that folds. */
 #include "passes/lower/schedules/schedules.h"
 
-#include <stdlib.h>
-
 static const char TEMPLATES[] = "passes/lower/schedules/stream.gk";
 
 enum {
-    THREADS = 256,
+    MAP_THREADS = 256,
+    FOLD_THREADS = 512,
+    MAX_FOLD_BLOCKS = 1024,
+    MAP_BYTES_IN_FLIGHT = 16, /* for each thread. A map has blocks enough to hide the rest of the latency */
+    FOLD_BYTES_IN_FLIGHT = 64,
+
     ACCESS_BYTES = 16,
     LINE_BYTES = 128,
     MAX_STREAMS = 12,
     MAX_BODY_NODES = 2000, /* a larger body is not worth unrolling */
     MAX_SHARED_BYTES = 16 << 10
 };
-
-static int knob(const char *name, int fallback) { return getenv(name) ? atoi(getenv(name)) : fallback; }
 
 /* An array of which each iteration touches its own element. */
 typedef struct stream {
@@ -99,7 +100,7 @@ static void choose_streams(streaming *s) {
     s->streams.items = chosen;
     s->streams.count = kept;
     s->width = kept ? ACCESS_BYTES / (int)widest : 1;
-    size_t in_flight = forall->total ? (size_t)knob("GK_FOLD_BYTES", 64) : (size_t)knob("GK_MAP_BYTES", 32),
+    size_t in_flight = forall->total ? FOLD_BYTES_IN_FLIGHT : MAP_BYTES_IN_FLIGHT,
            per_group = loaded_bytes * (size_t)s->width;
     for (s->groups = 1; per_group && s->groups < 8 && s->groups * per_group < in_flight;) s->groups *= 2;
 }
@@ -192,7 +193,7 @@ static gk_node *fold(streaming *s) {
                               {"$tile", s->tile},
                               {"$tiles", tile_count(s)},
                               {"$i", s->flat},
-                              {"$MAX_BLOCKS", gki_int(cx, knob("GK_MAX_BLOCKS", 2048))},
+                              {"$MAX_BLOCKS", gki_int(cx, MAX_FOLD_BLOCKS)},
                               {"$work", monoid->any_order ? one_tile(s) : per_point(s, forall->body)}};
     gk_node *first = gki_monoid_fragment(monoid, TEMPLATES, monoid->any_order ? "fold_in_any_order" : "fold_in_order",
                                          GKI_COUNT(bindings), bindings);
@@ -218,7 +219,8 @@ static bool indexes_across(gk_node *node, void *data) {
 
 gk_node *gki_stream_schedule(gki_forall *forall) {
     gki_lowering *l = forall->l;
-    streaming s = {forall, .width = 1, .groups = 1, .threads = knob("GK_THREADS", THREADS)};
+    streaming s = {forall, .width = 1, .groups = 1,
+                   .threads = forall->total && l->profile->has_lanes ? FOLD_THREADS : MAP_THREADS};
     if (l->profile->is_cpu) return NULL;
     /* Where iterations loop, or read their neighbours in two dimensions, one thread for each point is better. */
     if (!gki_find(forall->body, loops, NULL) &&
