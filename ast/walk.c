@@ -45,6 +45,10 @@ static bool names(gk_node *node, void *decl) { return node->kind == GK_NAME && n
 
 bool gki_refers_to(gk_node *node, const gk_node *decl) { return gki_find(node, names, (void *)decl) != NULL; }
 
+static bool is_named(gk_node *node, void *name) { return node->kind == GK_NAME && node->name == name; }
+
+bool gki_mentions(gk_node *node, const char *name) { return gki_find(node, is_named, (void *)name) != NULL; }
+
 bool gki_jumps_out(const gk_node *statement, int kind) {
     if (statement->kind != GK_BLOCK && statement->kind != GK_IF) return statement->kind == kind;
     GKI_EACH (kid, statement)

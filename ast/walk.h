@@ -20,6 +20,9 @@ bool gki_contains_kind(gk_node *node, int kind);
 /* Whether the tree has a name that refers to `decl`. */
 bool gki_refers_to(gk_node *node, const gk_node *decl);
 
+/* The same by the name alone, for trees that are not checked. */
+bool gki_mentions(gk_node *node, const char *name);
+
 /* Whether a statement holds a `break` or a `continue` that leaves it. */
 bool gki_jumps_out(const gk_node *statement, int kind);
 

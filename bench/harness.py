@@ -36,19 +36,24 @@ def case(make: Callable[[bool], Case]) -> Callable[[bool], Case]:
     return make
 
 
-def median_seconds(work: Work, wait: Callable[[], None]) -> float:
-    """Short work runs back to back, so that the wait is not what is timed."""
+def median_seconds(works: Sequence[tuple[Work, Callable[[], None]]]) -> list[float]:
+    """Times each work, given with its wait. They take turns, so that a machine's drift falls on all alike."""
 
-    def each(repeats: int) -> float:
+    def each(work: Work, wait: Callable[[], None], repeats: int) -> float:
         start = time.perf_counter()
         for _ in range(repeats):
             work()
         wait()
         return (time.perf_counter() - start) / repeats
 
-    each(1)
-    once = each(1)
-    return statistics.median(each(20 if once < 0.01 else 1) for _ in range(7 if once < 0.1 else 3))
+    def turn(work: Work, wait: Callable[[], None]) -> float:
+        # Short work is warmed up, and runs back to back so that the wait is not what is timed.
+        once = each(work, wait, 1)
+        return once if once > 0.05 else each(work, wait, 20 if once < 0.005 else 4)
+
+    slowest = max(min(each(*pair, 1) for _ in range(2)) for pair in works)
+    turns = [[turn(*pair) for pair in works] for _ in range(7 if slowest < 0.05 else 3)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 def random_array(seed: int, shape: int | tuple[int, ...], dtype: str, low: float = 0, high: float = 1) -> Array:

@@ -16,6 +16,8 @@ static gk_node *run(const gki_forall *forall, gk_node *index, gk_node *first, gk
     const gki_monoid *monoid = &forall->monoid;
     bool in_lanes = forall->total && monoid->any_order && gki_is_scalar(monoid->type) &&
                     gki_is_floating(monoid->type) && !(body->effects & (GKI_LOOPS | GKI_REDUCES));
+    gk_node *lockstep = forall->total ? NULL : gki_run_in_lockstep(forall->l, index, first, end, body);
+    if (lockstep) return lockstep;
     if (!in_lanes)
         return gki_fragment(cx, TEMPLATES, "run",
                             GKI_BINDINGS({"$i", index}, {"$first", first}, {"$end", end}, {"$body", body}));

@@ -100,8 +100,6 @@ gk_node *gki_flat_index(const gki_forall *forall) {
     return is_own ? gki_name(range->cx, range->name) : gki_fresh_name(forall->l, "point");
 }
 
-static bool is_named(gk_node *node, void *name) { return node->kind == GK_NAME && node->name == name; }
-
 gk_node *gki_with_indices(const gki_forall *forall, size_t count, gk_node *flat, gk_node *body) {
     gk_context *cx = forall->l->cx;
     gk_node *rest = flat, *statements = body;
@@ -109,7 +107,7 @@ gk_node *gki_with_indices(const gki_forall *forall, size_t count, gk_node *flat,
         gk_node *range = forall->ranges->kids[i], *extent = gki_range_count(range);
         gk_node *value = i ? gki_binary(GKI_MOD, rest, extent) : rest;
         if (gki_present(range->kids[0])) value = gki_binary(GKI_ADD, range->kids[0], value);
-        if (range->name != flat->name && gki_find(body, is_named, (void *)range->name))
+        if (range->name != flat->name && gki_mentions(body, range->name))
             statements = gki_make(cx, GK_LIST, GKI_KIDS(gki_variable(cx, range->type, range->name, value), statements));
         rest = gki_binary(GKI_DIV, rest, extent);
     }

@@ -45,6 +45,9 @@ gk_node *gki_own_element(const gki_forall *forall, const gk_node *access);
 /* The body with each such access made through `flat`. */
 gk_node *gki_flatten_accesses(const gki_forall *forall, gk_node *body, gk_node *flat);
 
+/* lockstep.c: a loop over `index` whose iterations take the trips of their own loop together; or NULL. */
+gk_node *gki_run_in_lockstep(gki_lowering *l, gk_node *index, gk_node *first, gk_node *end, gk_node *body);
+
 /* speculate.c: lets loops that only compute test their condition without a branch, several trips at a time. */
 gk_node *gki_speculate(gki_lowering *l, gk_node *body);
 
