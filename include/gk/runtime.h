@@ -125,6 +125,11 @@ typedef struct gk_parameter_info {
 } gk_parameter_info;
 
 GK_API const char *gk_entry_name(const gk_entry *entry);
+
+/* Lines of "file:line: text" for people to read: the schedule that each statement gets on the entry point's device, and
+ * what stood in the way of a faster one. The text lives as long as the module. */
+GK_API const char *gk_entry_schedules(gk_entry *instance);
+
 GK_API size_t gk_entry_parameter_count(const gk_entry *entry);
 GK_API gk_parameter_info gk_entry_parameter(const gk_entry *entry, size_t index);
 

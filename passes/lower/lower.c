@@ -11,16 +11,17 @@ static const gki_profile PROFILES[] = {
 };
 
 static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
-    gki_prepare,          /* instances, literal widths, half-open ranges */
-    gki_index_arrays,     /* whole-array expressions get indices */
-    gki_hoist_reductions, /* a program's own reductions become foralls that fold */
-    gki_place_scalars,    /* each scalar and each serial statement goes to the host or to the device */
-    gki_test_width,       /* the host learns when isize must be long */
-    gki_prove_bounds,     /* each access is proved, checked once for the call, or marked for a guard */
-    gki_resolve_sharing,  /* snapshots, atomics and folds make a forall's iterations independent */
-    gki_schedule,         /* foralls and scans become kernels, in place */
-    gki_lift_kernels,     /* those get parameters and move to the top level */
-    gki_expand,           /* guards, boundary modes and the remaining reductions become plain code */
+    gki_prepare,           /* instances, literal widths, half-open ranges */
+    gki_index_arrays,      /* whole-array expressions get indices */
+    gki_hoist_reductions,  /* a program's own reductions become foralls that fold */
+    gki_place_scalars,     /* each scalar and each serial statement goes to the host or to the device */
+    gki_test_width,        /* the host learns when isize must be long */
+    gki_prove_bounds,      /* each access is proved, checked once for the call, or marked for a guard */
+    gki_schedule_stencils, /* time loops of stencils take several steps a pass */
+    gki_resolve_sharing,   /* snapshots, atomics and folds make a forall's iterations independent */
+    gki_schedule,          /* foralls and scans become kernels, in place */
+    gki_lift_kernels,      /* those get parameters and move to the top level */
+    gki_expand,            /* guards, boundary modes and the remaining reductions become plain code */
 };
 
 const gki_profile *gki_choose_profile(gk_context *cx, const char *fallback) {

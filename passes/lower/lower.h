@@ -7,6 +7,7 @@
 #define GK_PASSES_LOWER_LOWER_H
 
 #include "ast/substitute.h"
+#include "support/text.h"
 
 /* What schedules may assume of a device. */
 typedef struct gki_profile {
@@ -24,6 +25,7 @@ typedef struct gki_lowering {
     bool wide;        /* isize is long */
     bool guards;      /* keep the guards that run on the device */
     const char *only; /* the one entry point that is wanted, or NULL for all that are not imported */
+    gki_text *notes;  /* where gki_note writes, or NULL */
 
     /* The rest is the passes' own. */
     gk_context *cx;

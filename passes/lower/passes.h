@@ -14,6 +14,7 @@ gk_node *gki_hoist_reductions(gki_lowering *l, gk_node *module);
 gk_node *gki_place_scalars(gki_lowering *l, gk_node *module);
 gk_node *gki_test_width(gki_lowering *l, gk_node *module);
 gk_node *gki_prove_bounds(gki_lowering *l, gk_node *module);
+gk_node *gki_schedule_stencils(gki_lowering *l, gk_node *module);
 gk_node *gki_resolve_sharing(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule(gki_lowering *l, gk_node *module);
 gk_node *gki_lift_kernels(gki_lowering *l, gk_node *module);
@@ -25,6 +26,10 @@ gk_node *gki_settle_widths(gk_node *decl);
 /* unshadow.c: renames each local of a checked function that hides a visible name. `hidden` holds the constants. */
 gk_node *gki_unshadow(gki_lowering *l, gk_node *callable, const gki_map *constants);
 gki_map gki_constant_names(gk_node *module);
+
+/* notes.c: a line for `gkc bench` about a statement. It names the schedule that the statement got ("streamed in wide
+ * accesses"), or says what stood in the way of a faster one that was close ("not blocked in time: ..."). */
+GKI_PRINTF(3) void gki_note(gki_lowering *l, const gk_node *statement, const char *format, ...);
 
 /* lower.c: what several passes need. */
 gk_node *gki_fresh_name(gki_lowering *l, const char *stem);

@@ -16,6 +16,7 @@ static gk_node *schedule_forall(const scheduler *s, gk_node *source) {
         gk_node *plan = SCHEDULES[i](&forall);
         if (plan) return plan;
     }
+    gki_note(s->l, source, "one thread for each iteration");
     return gki_plain_schedule(&forall);
 }
 

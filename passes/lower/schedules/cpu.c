@@ -47,6 +47,7 @@ static gk_node *run_chunk(const gki_forall *forall, gk_node *first, gk_node *end
 gk_node *gki_cpu_schedule(gki_forall *forall) {
     gki_lowering *l = forall->l;
     if (!l->profile->is_cpu) return NULL;
+    gki_note(l, forall->source, "long vector loops, a chunk for each core");
     gk_node *first = gki_fresh_name(l, "first"), *end = gki_fresh_name(l, "end"), *work = run_chunk(forall, first, end);
     /* Iterations that loop may take long, and unequally, so they come in many small chunks. */
     gk_node *chunk = forall->body->effects & (GKI_LOOPS | GKI_REDUCES)

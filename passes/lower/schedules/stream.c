@@ -229,6 +229,8 @@ gk_node *gki_stream_schedule(gki_forall *forall) {
     if (!forall->total && !s.streams.count) return NULL;
     while (forall->total && s.threads > 1 && (size_t)s.threads * forall->monoid.type->size > MAX_SHARED_BYTES)
         s.threads /= 2;
+    gki_note(l, forall->source, "%s%s", forall->total ? "reduced in blocks" : "streamed",
+             s.streams.count ? ", in wide accesses" : "");
     s.g = gki_fresh_name(l, "g");
     s.k = gki_fresh_name(l, "k");
     s.t = gki_fresh_name(l, "t");
