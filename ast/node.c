@@ -115,6 +115,13 @@ gk_node *gki_with_kid(gk_node *node, size_t index, gk_node *kid) {
     return gki_rebuild(node, node->count, draft->kids);
 }
 
+gk_node *gki_with_name(gk_node *node, const char *name) {
+    if (node->name == name) return node;
+    node = gki_clone(node);
+    node->name = name;
+    return node;
+}
+
 gk_node *gki_with_flags(const gk_node *node, uint32_t flags) {
     gk_node *copy = gki_clone(node);
     copy->flags = flags;

@@ -121,6 +121,7 @@ gk_node *gki_make(gk_context *cx, int kind, size_t count, gk_node *const kids[])
 gk_node *gki_make_named(gk_context *cx, int kind, const char *name, size_t count, gk_node *const kids[]);
 gk_node *gki_clone(const gk_node *node);
 gk_node *gki_with_kid(gk_node *node, size_t index, gk_node *kid);
+gk_node *gki_with_name(gk_node *node, const char *name); /* interned */
 gk_node *gki_with_flags(const gk_node *node, uint32_t flags);
 
 /* Works out the effects again, after `op` or `decl` has been set. */

@@ -61,13 +61,6 @@ static gk_node *need(preparer *p, gk_node *decl, const char *generic) {
     return result;
 }
 
-static gk_node *renamed(gk_node *node, const char *name) {
-    if (node->name == name) return node;
-    node = gki_clone(node);
-    node->name = name;
-    return node;
-}
-
 static const char *type_name(preparer *p, const gki_type *type) {
     return type->decl ? need(p, type->decl, type->name)->name : gki_intern(p->l->cx, type->name);
 }
@@ -139,19 +132,19 @@ static gk_node *prepare_node(gk_node *node, void *data) {
     case GK_VARIABLE:
     case GK_PARAMETER: return prepare_declaration(p, node);
     case GK_RANGE: return prepare_range(p, node);
-    case GK_TYPE_NAME: return node->type ? renamed(node, type_name(p, node->type)) : node;
+    case GK_TYPE_NAME: return node->type ? gki_with_name(node, type_name(p, node->type)) : node;
     case GK_NAME:
         if (decl && decl->flags & GKI_GLOBAL) need(p, decl, decl->name);
-        return decl && gki_is_callable(decl) ? renamed(node, need(p, decl, node->name)->name) : node;
+        return decl && gki_is_callable(decl) ? gki_with_name(node, need(p, decl, node->name)->name) : node;
     case GK_FUNCTION:
         if (node->type->kind != GKI_VOID) node = gki_with_kid(node, GKI_RESULT, gki_type_node(node->cx, node->type));
         return gki_map_kids(node, prepare_node, p);
     case GK_CALL_OF:
         node = gki_map_kids(node, prepare_node, p);
-        if (decl) return renamed(node, need(p, decl, node->name)->name);
+        if (decl) return gki_with_name(node, need(p, decl, node->name)->name);
         if ((node->op == GKI_LEAST || node->op == GKI_GREATEST) && node->type->scalar == GKI_ISIZE)
             return with_sized_terms(p, node);
-        return node->op == GKI_CONSTRUCT ? renamed(node, type_name(p, gki_leaf(node->type))) : node;
+        return node->op == GKI_CONSTRUCT ? gki_with_name(node, type_name(p, gki_leaf(node->type))) : node;
     default: return gki_map_kids(node, prepare_node, p);
     }
 }

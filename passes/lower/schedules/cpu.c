@@ -50,10 +50,12 @@ gk_node *gki_cpu_schedule(gki_forall *forall) {
     gki_note(l, forall->source, "long vector loops, a chunk for each core");
     gk_node *first = gki_fresh_name(l, "first"), *end = gki_fresh_name(l, "end"), *work = run_chunk(forall, first, end);
     /* Iterations that loop may take long, and unequally, so they come in many small chunks. */
-    gk_node *chunk = forall->body->effects & (GKI_LOOPS | GKI_REDUCES)
-                         ? GKI_EXPRESSION(l->cx, "clamp($count / 1024, 1, 4096)", {"$count", forall->count})
-                         : GKI_EXPRESSION(l->cx, "clamp($count >> 20, 1, $most) * 16384", {"$count", forall->count},
-                                          {"$most", gki_int(l->cx, forall->total ? 8 : 64)});
+    gk_node *chunk =
+        forall->body->effects & (GKI_LOOPS | GKI_REDUCES)
+            ? GKI_EXPRESSION(l->cx, "$count < 4096 ? max($count / 128, 1) : clamp($count >> 15, 1, 128) * 32",
+                             {"$count", forall->count})
+            : GKI_EXPRESSION(l->cx, "clamp($count >> 20, 1, $most) * 16384", {"$count", forall->count},
+                             {"$most", gki_int(l->cx, forall->total ? 8 : 64)});
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, forall->total ? "reduce" : "map")},
                               {"$chunk", chunk},
                               {"$count", forall->count},
