@@ -9,7 +9,7 @@ typedef struct dialect {
 } dialect;
 
 static const dialect DIALECTS[] = {
-    [GK_CUDA] = {"extern \"C\" __global__",
+    [GK_CUDA] = {"__global__",
                  "__device__ inline",
                  "__restrict__ ",
                  "__shared__",
@@ -252,6 +252,7 @@ static void print_function(gki_printer *p, const gk_node *function) {
     const gk_node *launch = function->kids[GKI_LAUNCH];
     bool is_kernel = function->kind == GK_KERNEL;
     if (is_kernel && !((const gki_unit *)p->data)->has_offsets) describe_launch(p, function, d);
+    if (is_kernel && function->op == GK_CUDA && !((const gki_unit *)p->data)->in_namespace) gki_put(p, "extern \"C\" ");
     gki_putf(p, "%s %s ", is_kernel ? d->kernel : d->function, function->kids[GKI_RESULT]->name);
     if (launch->slot) print_block_size(p, launch);
     gki_putf(p, "%s(", function->name);

@@ -15,6 +15,9 @@ typedef struct options {
     gk_context *cx; /* has the options that the library knows */
     words operands, outputs, retypes;
     const char *target, *device;
+    words architectures;
+    const char *prefix, *depfile;
+    bool host, embed;
     bool lowered, json;
 } options;
 

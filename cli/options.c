@@ -29,10 +29,16 @@ static const char HELP[] =
     "  --fast-math              allow approximations\n"
     "  --unchecked              run without guards on indices\n"
     "  --checked                keep the guards in emitted source\n"
+    "  --host                   add launchers and a header that need nothing of gk's\n"
+    "  --embed                  write C with the module in it, and a header of typed functions\n"
+    "  --arch NUMBER            with --embed, add a cubin: 90, or 90-virtual for PTX; repeatable\n"
+    "  --prefix NAME            start generated names with it, not with the output's name\n"
+    "  --depfile FILE           write the files that were read, as a rule for Make\n"
+    "  --line-directives        point debuggers and profilers at the .gk\n"
     "  --help, --version\n";
 
 /* The library's own options are SWITCH plus their number. */
-enum { TARGET = 256, RETYPE, LOWERED, DEVICE, PROFILE, JSON, VERSION, SWITCH };
+enum { TARGET = 256, RETYPE, LOWERED, DEVICE, PROFILE, JSON, VERSION, HOST, EMBED, ARCH, PREFIX, DEPFILE, SWITCH };
 
 static const struct option LONG_OPTIONS[] = {
     {"target", required_argument, NULL, TARGET},
@@ -45,6 +51,12 @@ static const struct option LONG_OPTIONS[] = {
     {"fast-math", no_argument, NULL, SWITCH + GK_FAST_MATH},
     {"unchecked", no_argument, NULL, SWITCH + GK_UNCHECKED},
     {"checked", no_argument, NULL, SWITCH + GK_CHECKED},
+    {"line-directives", no_argument, NULL, SWITCH + GK_LINE_DIRECTIVES},
+    {"host", no_argument, NULL, HOST},
+    {"embed", no_argument, NULL, EMBED},
+    {"arch", required_argument, NULL, ARCH},
+    {"prefix", required_argument, NULL, PREFIX},
+    {"depfile", required_argument, NULL, DEPFILE},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
     {0},
@@ -80,6 +92,11 @@ static exit_status take(options *o, int option, const char *value) {
     case TARGET: o->target = value; return SUCCESS;
     case DEVICE: o->device = value; return SUCCESS;
     case LOWERED: o->lowered = true; return SUCCESS;
+    case HOST: o->host = true; return SUCCESS;
+    case EMBED: o->embed = true; return SUCCESS;
+    case ARCH: o->architectures.items[o->architectures.count++] = value; return SUCCESS;
+    case PREFIX: o->prefix = value; return SUCCESS;
+    case DEPFILE: o->depfile = value; return SUCCESS;
     case JSON: o->json = true; return SUCCESS;
     default: gk_set_option(o->cx, (gk_option)(option - SWITCH), true); return SUCCESS;
     }
@@ -90,6 +107,7 @@ exit_status read_options(int count, char **arguments, options *o, bool *done) {
     if (!(o->cx = gk_context_new())) return library_fault();
     o->operands.items = allocate((size_t)count, sizeof(char *));
     o->outputs.items = allocate((size_t)count, sizeof(char *));
+    o->architectures.items = allocate((size_t)count, sizeof(char *));
     o->retypes.items = allocate((size_t)count, sizeof(char *));
     for (int option = 0; (option = getopt_long(count, arguments, "-:o:D:I:O:h", LONG_OPTIONS, NULL)) != -1;) {
         if (option == ':') return misuse("%s needs a value", arguments[optind - 1]);
@@ -116,5 +134,6 @@ void free_options(options *o) {
     gk_context_free(o->cx);
     free(o->operands.items);
     free(o->outputs.items);
+    free(o->architectures.items);
     free(o->retypes.items);
 }

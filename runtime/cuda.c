@@ -14,17 +14,19 @@
 #define DRIVER_FUNCTIONS(X)                                                                                            \
     X(cuInit)                                                                                                          \
     X(cuDriverGetVersion)                                                                                              \
-    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute)                  \
-        X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                \
-            X(cuCtxSetCurrent) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree)  \
+    X(cuGetErrorString)                                                                                                \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem)                  \
+        X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxSetCurrent)                 \
+            X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree)                     \
                 X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuModuleLoadData)  \
                     X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)               \
                         X(cuLaunchKernel)
 #define COMPILER_FUNCTIONS(X)                                                                                          \
     X(nvrtcVersion)                                                                                                    \
     X(nvrtcCreateProgram)                                                                                              \
-    X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) \
-        X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+    X(nvrtcDestroyProgram)                                                                                             \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)       \
+        X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 typedef struct driver_api {
     DRIVER_FUNCTIONS(GKI_FUNCTION_MEMBER)
@@ -225,11 +227,9 @@ static void report_log(const compiler_api *api, nvrtcProgram program) {
     free(log);
 }
 
-/* A cubin where NVRTC knows the GPU, because a driver refuses PTX that is newer than itself. */
-static bool compile(const compiler_api *api, nvrtcProgram program, int own, gki_build_options options,
-                    gki_bytes *binary) {
-    int architecture = known_architecture(api, own), major = 0, minor = 0, count = 1;
-    bool native = architecture == own;
+static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native,
+                    gki_build_options options, gki_bytes *binary) {
+    int major = 0, minor = 0, count = 1;
     char target[32];
     const char *flags[4] = {target};
     snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
@@ -247,17 +247,23 @@ static bool compile(const compiler_api *api, nvrtcProgram program, int own, gki_
     return true;
 }
 
-static void *build(void *state, const char *source, gki_build_options options, gki_bytes *binary) {
+bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary) {
     compiler_api api;
     nvrtcProgram program = NULL;
-    if (!start_compiler(&api)) return NULL;
-    if (api.nvrtcCreateProgram(&program, source, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS) {
-        gki_out_of_memory();
-        return NULL;
-    }
-    bool compiled = compile(&api, program, ((cuda *)state)->architecture, options, binary);
+    if (!start_compiler(&api)) return false;
+    if (api.nvrtcCreateProgram(&program, source, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
+        return gki_out_of_memory() == GK_OK;
+    bool compiled = compile(&api, program, architecture, !as_ptx, options, binary);
     api.nvrtcDestroyProgram(&program);
-    return compiled ? load(state, *binary, options) : NULL;
+    return compiled;
+}
+
+/* A cubin where NVRTC knows the GPU, because a driver refuses PTX that is newer than itself. */
+static void *build(void *state, const char *source, gki_build_options options, gki_bytes *binary) {
+    compiler_api api;
+    if (!start_compiler(&api)) return NULL;
+    int own = ((cuda *)state)->architecture, known = known_architecture(&api, own);
+    return gki_cuda_compile(source, known, known != own, options, binary) ? load(state, *binary, options) : NULL;
 }
 
 static void unload(void *state, void *program) { ((cuda *)state)->api.cuModuleUnload(program); }
@@ -305,6 +311,11 @@ static size_t list(gk_device_info infos[GKI_MAX_DEVICES]) {
     (void)infos;
     gki_error("this gk was built without the CUDA Toolkit; build it again with the toolkit installed");
     return 0;
+}
+
+bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary) {
+    (void)source, (void)architecture, (void)as_ptx, (void)options, (void)binary;
+    return list(NULL) > 0;
 }
 
 const gki_driver gki_cuda_driver = {"cuda", list};

@@ -69,6 +69,9 @@ typedef struct gki_driver {
 
 extern const gki_driver gki_cuda_driver, gki_opencl_driver;
 
+/* Builds a cubin, or PTX, with no GPU and no driver. */
+bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary);
+
 /* A library's functions go in a struct with one member for each. These make its members, and the code that fills it. */
 #define GKI_TEXT_OF(name) #name
 #define GKI_FUNCTION_MEMBER(name) __typeof__(name) *name;

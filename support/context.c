@@ -132,6 +132,8 @@ gk_status gk_add_import_folder(gk_context *cx, const char *folder) {
 void gki_inherit(gk_context *cx, const gk_context *from) {
     memcpy(cx->options, from->options, sizeof cx->options);
     cx->profile = from->profile ? gki_intern(cx, from->profile) : NULL;
+    cx->binaries = from->binaries;
+    cx->binary_bytes = from->binary_bytes;
     for (size_t i = 0; i < from->defines.count; i++)
         gki_set_define(cx, from->defines.items[i].name, from->defines.items[i].value);
     for (size_t i = 0; i < from->sources.count; i++) {

@@ -69,6 +69,8 @@ struct gk_context {
     const char *profile;
     GKI_ARRAY(gki_define) defines;
     GKI_ARRAY(const char *) import_folders;
+    const unsigned char *binaries; /* of a packed module, in its package */
+    size_t binary_bytes;
 };
 
 /* Opens a public function: a raise makes it return `failure`. Every other return goes through GKI_LEAVE. */

@@ -15,11 +15,12 @@ GK_API void gk_context_free(gk_context *cx);
 /* Options. Set them before parsing. */
 
 typedef enum gk_option {
-    GK_PLAIN,     /* -O0: no fusion and no special schedule */
-    GK_EXACT,     /* never fuse a multiply and an add */
-    GK_FAST_MATH, /* allow approximations */
-    GK_UNCHECKED, /* no guards in loaded modules */
-    GK_CHECKED,   /* guards in emitted source */
+    GK_PLAIN,           /* -O0: no fusion and no special schedule */
+    GK_EXACT,           /* never fuse a multiply and an add */
+    GK_FAST_MATH,       /* allow approximations */
+    GK_UNCHECKED,       /* no guards in loaded modules */
+    GK_CHECKED,         /* guards in emitted source */
+    GK_LINE_DIRECTIVES, /* #line in emitted source, for debuggers and profilers */
     GK_OPTION_COUNT
 } gk_option;
 
