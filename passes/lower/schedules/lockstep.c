@@ -52,11 +52,11 @@ gk_node *gki_run_in_lockstep(gki_lowering *l, gk_node *index, gk_node *first, gk
         return NULL;
     lanes kept = {0};
     if (!keep_in_lanes(l, &kept, before, trip, k)) return NULL;
-    return gki_fragment(cx, "passes/lower/schedules/lockstep.gk", "run",
-                        GKI_BINDINGS({"$first", first}, {"$end", end}, {"$i", index}, {"$k", k},
-                                     {"$LANES", gki_int(cx, LANES)}, {"$before", before}, {"$condition", condition},
-                                     {"$trip", trip}, {"$after", gki_make(cx, GK_BLOCK, 1, &after)},
-                                     {"$arrays", gki_list(cx, &kept.arrays)}, {"$save", gki_list(cx, &kept.save)},
-                                     {"$save_changed", gki_list(cx, &kept.save_changed)},
-                                     {"$restore", gki_list(cx, &kept.restore)}));
+    return gki_fragment(
+        cx, "passes/lower/schedules/lockstep.gk", "run",
+        GKI_BINDINGS({"$first", first}, {"$end", end}, {"$i", index}, {"$k", k}, {"$LANES", gki_int(cx, LANES)},
+                     {"$before", before}, {"$condition", gki_convert(condition, gki_scalar(GK_BOOL))}, {"$trip", trip},
+                     {"$after", gki_make(cx, GK_BLOCK, 1, &after)}, {"$arrays", gki_list(cx, &kept.arrays)},
+                     {"$save", gki_list(cx, &kept.save)}, {"$save_changed", gki_list(cx, &kept.save_changed)},
+                     {"$restore", gki_list(cx, &kept.restore)}));
 }
