@@ -19,6 +19,37 @@ static const char *instance_name(gk_context *cx, const char *row, const char *su
                       suffix ? suffix : "");
 }
 
+static const prelude_row *row_of(const gki_helper *helper) {
+    const prelude_row *row = ROWS;
+    while (strcmp(row->name, helper->row) != 0) row++;
+    return row;
+}
+
+static void fill_in(gki_text *text, const char *c, const gki_helper *helper, const char *function) {
+    for (const char *hole = strchr(c, '$'); hole; c = hole + 2, hole = strchr(c, '$')) {
+        gki_append_bytes(text, c, (size_t)(hole - c));
+        gki_append(text, hole[1] == 'N' ? helper->name : hole[1] == 'F' ? function : helper->values[hole[1] - 'A']);
+    }
+    gki_append(text, c);
+}
+
+static bool uses_struct(const gki_legalizer *z, const gki_helper *helper) {
+    const char *type = helper->values['T' - 'A'], *other = helper->values['X' - 'A'];
+    for (size_t i = 0; type && i < z->output.count; i++) {
+        const gk_node *decl = z->output.items[i];
+        if (decl->kind == GK_STRUCT && (decl->name == type || decl->name == other)) return true;
+    }
+    return false;
+}
+
+/* Structs and vectors are declared after the prelude, so a helper for one follows them. Its row is one of BOTH. */
+static void emit_in_place(gki_legalizer *z, const gki_helper *helper) {
+    gki_text text = {.cx = z->cx};
+    fill_in(&text, row_of(helper)->cuda, helper, gki_helper_name(z, "FUNCTION", NULL, 0));
+    const char *lines = gki_intern_bytes(z->cx, gki_string(&text), text.length - 1);
+    GKI_PUSH(z->cx, &z->output, gki_with_flags(gki_make_named(z->cx, GKI_VERBATIM, lines, 0, NULL), GKI_SPACED));
+}
+
 const char *gki_helper_name(gki_legalizer *z, const char *row, const char *suffix, ...) {
     const char *name = suffix ? NULL : gki_map_get(&z->helpers, row);
     if (name) return name;
@@ -31,7 +62,10 @@ const char *gki_helper_name(gki_legalizer *z, const char *row, const char *suffi
         helper.values[letter - 'A'] = va_arg(values, const char *);
     va_end(values);
     gki_map_put(z->cx, &z->helpers, helper.name, helper.name);
-    GKI_PUSH(z->cx, &z->unit->helpers, helper);
+    if (uses_struct(z, &helper))
+        emit_in_place(z, &helper);
+    else
+        GKI_PUSH(z->cx, &z->unit->helpers, helper);
     return helper.name;
 }
 
@@ -53,10 +87,9 @@ typedef struct prelude {
 
 static void print_helper(prelude *p, const gki_helper *helper) {
     gk_context *cx = p->lines.cx;
-    const prelude_row *row = ROWS;
+    const prelude_row *row = row_of(helper);
     if (gki_map_get(&p->printed, helper->name)) return;
     gki_map_put(cx, &p->printed, helper->name, helper->name);
-    while (strcmp(row->name, helper->row) != 0) row++;
     const char *c = p->target == GK_CUDA ? row->cuda : row->opencl;
     for (; *c == '@'; c = strchr(c + 1, '@') + 1) {
         const char *needed = gki_intern_bytes(cx, c + 1, strcspn(c + 1, "@"));
@@ -64,12 +97,7 @@ static void print_helper(prelude *p, const gki_helper *helper) {
     }
     gki_text *text = strstr(c, "$F") ? &p->functions : &p->lines;
     if (text == &p->functions) gki_append(text, "\n");
-    for (const char *hole = strchr(c, '$'); hole; c = hole + 2, hole = strchr(c, '$')) {
-        const char *function = p->target == GK_CUDA ? "__device__ inline" : "static inline";
-        gki_append_bytes(text, c, (size_t)(hole - c));
-        gki_append(text, hole[1] == 'N' ? helper->name : hole[1] == 'F' ? function : helper->values[hole[1] - 'A']);
-    }
-    gki_append(text, c);
+    fill_in(text, c, helper, p->target == GK_CUDA ? "__device__ inline" : "static inline");
 }
 
 void gki_print_prelude(gki_text *text, const gki_unit *unit, gk_target target) {

@@ -1,5 +1,4 @@
 /* Compiling a module for a device, and reporting the faults that its kernels leave. */
-#include "ast/print.h"
 #include "passes/lower/lower.h"
 #include "runtime/plan.h"
 
@@ -61,7 +60,7 @@ void gki_program_build(gki_program *program) {
 
 void gki_raise_fault(const gk_node *site, int64_t index, int64_t extent) {
     gk_context *cx = site->cx;
-    if (site->op == GKI_ASSERT) gki_fail(cx, site->span, "this does not hold: %.200s", gki_print(site->kids[0]));
+    if (site->op == GKI_ASSERT) gki_fail(cx, site->span, "%s", gki_assertion_message(site));
     if (site->op == GKI_GUARD_EXTENT)
         gki_fail(cx, site->span, "'%s' has an extent of %lld, where %lld is needed", site->kids[2]->name,
                  (long long)index, (long long)extent);

@@ -106,9 +106,13 @@ const gki_type *gki_binary_type(gki_checker *c, const gk_node *at, gki_operator 
         return check_truth(c, at, left) && check_truth(c, at, right) ? gki_scalar(GK_BOOL) : &gki_mistake_type;
     bool numbers = gki_is_number(left) && gki_is_number(right);
     const gki_type *type = numbers ? gki_operation_type(op, left, right) : pointer_arithmetic(op, left, right);
-    if (!type)
-        return gki_mistake(c, at, "'%s' does not apply to %s and %s", row->spelling, gki_type_text(c->cx, left),
-                           gki_type_text(c->cx, right));
+    if (!type) {
+        gki_mistake(c, at, "'%s' does not apply to %s and %s", row->spelling, gki_type_text(c->cx, left),
+                    gki_type_text(c->cx, right));
+        if (gki_is_reference(left) || gki_is_reference(right))
+            gki_hint("index it; whole arrays combine only in a reduction, or where a program assigns to an array");
+        return &gki_mistake_type;
+    }
     if (!numbers || row->class == GKI_ARITHMETIC) return type;
     if (row->class == GKI_COMPARISON)
         return type->lanes == 1 ? gki_scalar(GK_BOOL) : gki_mistake(c, at, "vectors are compared field by field");
@@ -176,6 +180,7 @@ static gk_node *check_unary(gki_checker *c, gk_node *source) {
         node->type = gki_spread(c, node, gki_promoted(type));
     } else {
         gki_mistake(c, node, "'%s' does not apply to %s", gki_operators[op].spelling, gki_type_text(c->cx, type));
+        if (op == GKI_DEREF && gki_is_number(type)) gki_hint("for a power, write pow(x, y)");
     }
     if (gki_known(operand) && gki_is_scalar(node->type))
         settle_constant(c, node,

@@ -167,7 +167,8 @@ static gk_node *separate_arguments(indexer *ix, gk_node *source) {
             if (gki_writes_through(parameters->kids[i])) {
                 if (i < j)
                     GKI_PUSH(cx, &statements,
-                             gki_builtin_call(cx, GKI_ASSERT, GKI_KIDS(are_apart(argument, source->kids[j]))));
+                             gki_assertion(are_apart(argument, source->kids[j]),
+                                           "two arguments overlap, and both are written"));
                 continue;
             }
             gk_node *copy = gki_variable(cx, argument->type, gki_fresh(&ix->l->names, "before"), argument);

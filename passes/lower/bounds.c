@@ -211,7 +211,7 @@ static gk_node *visit(gki_walk *w, gk_node *node) {
     case GK_CALL_OF:
         if (node->op == GKI_FLAT) return gki_with_kid(node, 0, visit_as(w, node->kids[0], use == READ ? PASSED : use));
         if (node->op == GKI_ASSERT && always_reached(w) && !gki_find(node->kids[0], is_inner_value, w)) {
-            check_on_host(w, gki_clone(node), node);
+            check_on_host(w, gki_clone(gki_without_local_constants(node)), node);
             return gki_nothing(w->cx);
         }
         return visit_call(w, node);

@@ -56,6 +56,13 @@ static gk_node *apply_boundary(expander *e, gk_boundary mode, gk_node *index, co
     return gki_call(cx, helper->name, GKI_KIDS(index, extent));
 }
 
+/* A smaller index that reads the same element. As it is, a ulong could turn negative. */
+static gk_node *within_long(int mode, gk_node *index, gk_node *extent) {
+    if (mode != GK_CLAMP && mode != GK_WRAP && mode != GK_MIRROR) return index;
+    return GKI_EXPRESSION(index->cx, mode == GK_CLAMP ? "min($i, ulong($n))" : "$i % (2 * ulong(max($n, 1)))",
+                          {"$i", index}, {"$n", extent});
+}
+
 static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
     gk_context *cx = place->cx;
     if (place->kind == GK_FIELD || gki_calls(place, GKI_FLAT) || gki_is_op(place, GK_UNARY, GKI_ADDRESS))
@@ -66,6 +73,7 @@ static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
         const gki_type *given = gki_promoted(place->kids[1]->type);
         const gki_type *type = gki_scalar(given->scalar == GK_INT || given->scalar == GKI_ISIZE ? GKI_ISIZE : GK_LONG);
         gk_node *extent = extent_of(place->kids[0]);
+        if (given->scalar == GK_ULONG) index = within_long(place->op, index, extent);
         if (gki_is_unsigned(given)) index = gki_convert(index, type);
         if (gki_is_unsigned(gki_promoted(extent->type))) extent = gki_convert(extent, gki_scalar(GK_LONG));
         if (place->flags & GKI_MAYBE_EMPTY)

@@ -19,7 +19,7 @@ static gk_node *counts_of(gki_lowering *l, gki_map *by_callable, gk_node *callab
 static gk_node *at_the_call(gk_node *node, void *data) {
     width_scan *s = data;
     const gk_node *decl = node->kind == GK_NAME ? node->decl : NULL;
-    if (gki_known(node)) return node;
+    if (gki_known(node)) return gki_without_local_constants(node);
     if (s->unknown || --s->budget < 0 || node->effects & ~GKI_LOOPS || node->kind == GK_BRACES ||
         (decl && (decl->kind == GK_RANGE || decl->flags & GKI_ASSIGNED)) || (node->type && !gki_is_scalar(node->type)))
         s->unknown = true;
@@ -37,6 +37,11 @@ static gk_node *as_double(gk_node *count) {
 static gk_node *fits(gk_node *count) {
     gk_node *test = gki_binary(GKI_LE, as_double(count), gki_int(count->cx, 1 << 30));
     return gki_builtin_call(count->cx, GKI_ASSERT, 1, &test);
+}
+
+static gk_node *fits_or_fails(gk_node *count) {
+    return gki_assertion(fits(count)->kids[0],
+                         "this has over 2^30 elements, which the call could not foresee; use -D isize=long");
 }
 
 static bool within_an_argument(const width_scan *s, const gk_node *count) {
@@ -88,7 +93,7 @@ static gk_node *scan(gk_node *node, void *data) {
     }
     bool planned = node->kind == GK_FORALL || (node->kind == GK_VARIABLE && s->callable->kind == GK_PROGRAM);
     /* What is found out only later is too late to change isize, so it is an error rather than an overflow. */
-    if (count && !note(s, count) && planned) return gki_make(node->cx, GK_LIST, GKI_KIDS(fits(count), node));
+    if (count && !note(s, count) && planned) return gki_make(node->cx, GK_LIST, GKI_KIDS(fits_or_fails(count), node));
     return node;
 }
 

@@ -1,4 +1,5 @@
 /* The lowering pipeline, the profiles, and small things that several passes build. */
+#include "ast/print.h"
 #include "passes/lower/passes.h"
 
 #include <stdlib.h>
@@ -72,6 +73,30 @@ gk_node *gki_kernel_in_place(const char *name, gk_node *ranges, gk_node *body) {
     if (body->kind != GK_BLOCK) body = gki_make(cx, GK_BLOCK, 1, &body);
     return gki_make_named(cx, GK_KERNEL, name, GKI_KIDS(none, gki_type_node(cx, &gki_void_type), none, launch, body));
 }
+
+gk_node *gki_assertion(gk_node *condition, const char *message) {
+    return gki_builtin_call(condition->cx, GKI_ASSERT, GKI_KIDS(condition, gki_string_literal(condition->cx, message)));
+}
+
+/* Lowering rewrites a condition, so it is quoted from the source where there is one. */
+const char *gki_assertion_message(const gk_node *assertion) {
+    static const char OPENING[] = "assert(";
+    if (assertion->count == 2) return assertion->kids[1]->name;
+    const char *at = gki_locate(assertion->cx, assertion->span.begin).at;
+    size_t length = assertion->span.end - assertion->span.begin;
+    bool is_quoted = at && length > strlen(OPENING) && strncmp(at, OPENING, strlen(OPENING)) == 0;
+    const char *text = is_quoted ? gki_intern_bytes(assertion->cx, at + strlen(OPENING), length - strlen(OPENING) - 1)
+                                 : gki_print(assertion->kids[0]);
+    return gki_format(assertion->cx, "this assertion does not hold: %.200s", text);
+}
+
+static gk_node *constant_as_number(gk_node *node, void *data) {
+    (void)data;
+    bool is_local = node->kind == GK_NAME && gki_known(node) && node->decl && !(node->decl->flags & GKI_GLOBAL);
+    return is_local ? gki_number(node->cx, node->type, node->value) : node;
+}
+
+gk_node *gki_without_local_constants(gk_node *expression) { return gki_rewrite(expression, constant_as_number, NULL); }
 
 gk_node *gki_scratch(gk_context *cx, const char *name, const gki_type *shape) {
     gk_node *variable = gki_variable(cx, shape, name, NULL);

@@ -37,4 +37,7 @@ typedef struct gki_lowering {
 
 gk_node *gki_lower(gki_lowering *lowering, gk_node *module);
 
+/* What to say when a call of `assert` fails. */
+const char *gki_assertion_message(const gk_node *assertion);
+
 #endif

@@ -73,4 +73,10 @@ gk_node *gki_reduce_to_position(gki_lowering *l, gk_node *call);
 gk_node *gki_monoid_fragment(const gki_monoid *monoid, const char *path, const char *name, size_t count,
                              const gki_binding bindings[]);
 
+/* `assert(condition, "message")`. */
+gk_node *gki_assertion(gk_node *condition, const char *message);
+
+/* For an expression that moves to where a local constant in it is not yet declared. */
+gk_node *gki_without_local_constants(gk_node *expression);
+
 #endif

@@ -81,7 +81,9 @@ static gk_node *resolve_forall(gki_walk *walk, gk_node *forall) {
     for (size_t i = 0; i < uses.count; i++) {
         const gki_use *use = &uses.items[i];
         if (use->requirement) {
-            gk_node *check = gki_builtin_call(cx, GKI_ASSERT, 1, &use->requirement);
+            gk_node *check = gki_assertion(
+                use->requirement, gki_format(cx, "with these sizes, several iterations would write one element of '%s'",
+                                             use->decl->name));
             check->span = use->writes.items[0].writer->span;
             GKI_PUSH(cx, &statements, check);
         }
