@@ -1,6 +1,7 @@
 /* The public ways from a tree to a target. */
 #include "ast/print.h"
-#include "backends/unit.h"
+#include "backends/host/host.h"
+#include "backends/origin.h"
 #include "passes/lower/lower.h"
 
 static void check_target(gk_context *cx, gk_target target) {
@@ -33,13 +34,50 @@ gk_node *gk_retarget(gk_node *tree, gk_target target) {
     return GKI_LEAVE(gki_retarget(tree, target));
 }
 
+static void legalize(gki_unit *unit, const gki_lowering *lowering, gk_node *lowered) {
+    unit->wide = lowering->wide;
+    unit->reports_faults = lowering->guards;
+    gki_legalize(unit, lowered);
+}
+
 const char *gk_emit(gk_node *tree, gk_target target) {
     GKI_REQUIRE(tree, NULL);
     GKI_ENTER(tree->cx, NULL);
     if (target == GK_SOURCE) return GKI_LEAVE(gki_print(tree));
     gki_lowering lowering = {0};
+    gki_unit unit = {0};
+    legalize(&unit, &lowering, lower_for(&lowering, tree, target));
+    return GKI_LEAVE(gki_print_traced_unit(unit, target));
+}
+
+/* The kernels are as the runtime makes them for the devices that have this profile. */
+static void open_host(gki_host *host, gk_node *tree, gk_target target, gk_output_names names) {
+    gki_lowering lowering = {0};
     gk_node *lowered = lower_for(&lowering, tree, target);
-    gki_unit unit = {.wide = lowering.wide, .reports_faults = lowering.guards};
-    gki_legalize(&unit, lowered);
-    return GKI_LEAVE(gki_print_unit(&unit, target));
+    bool maybe_cpu = target == GK_OPENCL && !lowering.profile->has_lanes;
+    gki_unit *unit = GKI_NEW(tree->cx, gki_unit, 1);
+    *unit = (gki_unit){.has_offsets = true,
+                       .in_namespace = true,
+                       .inlines_math = lowering.profile->is_cpu,
+                       .traps_division = maybe_cpu,
+                       .emulates_lanes = maybe_cpu};
+    legalize(unit, &lowering, lowered);
+    gki_open_host(host, gki_check(tree), unit, &lowering.entries, names);
+}
+
+const gk_outputs *gk_emit_launchers(gk_node *tree, gk_target target, gk_output_names names) {
+    GKI_REQUIRE(tree && names.prefix && names.header && names.code, NULL);
+    GKI_ENTER(tree->cx, NULL);
+    gki_host host;
+    if (target == GK_SOURCE) gki_fail(tree->cx, (gki_span){0}, "launchers are for CUDA or OpenCL");
+    open_host(&host, tree, target, names);
+    return GKI_LEAVE(gki_print_launchers(&host, target));
+}
+
+const gk_outputs *gk_emit_embedded(gk_node *tree, const gk_package *package, gk_output_names names) {
+    GKI_REQUIRE(tree && package && names.prefix && names.header, NULL);
+    GKI_ENTER(tree->cx, NULL);
+    gki_host host;
+    open_host(&host, tree, GK_OPENCL, names);
+    return GKI_LEAVE(gki_print_embedding(&host, package));
 }

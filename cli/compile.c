@@ -1,6 +1,7 @@
 /* `gkc FILE` and `gkc check`. Neither loads a driver. */
-#include "output.h"
+#include "products.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,25 +36,56 @@ static exit_status choose_target(const options *o, const char *path, gk_target *
     return misuse("say what to write: -o FILE.cu, -o FILE.cl, or --target cuda|opencl|gk");
 }
 
-static exit_status write_text(const char *path, const char *text) {
-    output out = {.file = stdout};
-    exit_status status = path ? open_output(&out, path) : SUCCESS;
-    if (status == SUCCESS) fputs(text, out.file);
-    return path ? finish_outputs(&out, 1, status) : SUCCESS;
-}
-
-exit_status compile_command(const options *o) {
+static exit_status check_usage(const options *o) {
+    const char *path = o->outputs.count ? o->outputs.items[0] : NULL;
     if (!o->operands.count) return misuse("name a .gk file, or a command");
     if (o->operands.count > 1)
         return misuse("'%s' is no command, and only one file is compiled at a time", o->operands.items[0]);
-    if (o->outputs.count > 1) return misuse("compiling writes one file");
-    gk_target target = GK_SOURCE;
-    exit_status status = SUCCESS;
-    const char *path = o->outputs.count ? o->outputs.items[0] : NULL;
-    if ((status = choose_target(o, path, &target)) != SUCCESS) return status;
-    gk_node *tree = gk_check(load_tree(o, o->operands.items[0]));
+    if (o->outputs.count > 1) return misuse("compiling takes one -o");
+    if (o->host && o->embed) return misuse("--host and --embed contradict each other");
+    if (!path && (o->host || o->embed || o->depfile)) return misuse("--host, --embed and --depfile need -o FILE");
+    if (o->embed && (o->target || !(has_extension(path, ".c") || has_extension(path, ".cpp"))))
+        return misuse("--embed writes -o FILE.c or -o FILE.cpp, for every target");
+    if (o->architectures.count && !o->embed) return misuse("--arch goes with --embed");
+    if (o->prefix && !o->host && !o->embed) return misuse("--prefix goes with --host or --embed");
+    return SUCCESS;
+}
+
+static exit_status write_source(const options *o, gk_node *tree, gk_target target) {
     const char *text = gk_emit(o->lowered && target == GK_SOURCE ? gk_lower(tree, GK_CUDA) : tree, target);
-    return text ? write_text(path, text) : library_fault();
+    if (!text) return library_fault();
+    if (o->outputs.count) return write_products(o, 1, &(product){o->outputs.items[0], text});
+    fputs(text, stdout);
+    return SUCCESS;
+}
+
+static exit_status write_with_header(const options *o, gk_node *tree, gk_target target) {
+    const char *path = o->outputs.items[0];
+    char *header = beside(path, ".h"), *launcher = beside(path, ".c"), *prefix = prefix_for(path);
+    gk_output_names names = {o->prefix ? o->prefix : prefix, file_name(header), file_name(path)};
+    const gk_outputs *texts =
+        o->embed ? gk_emit_embedded(tree, gk_pack(tree, o->architectures.count, o->architectures.items), names)
+                 : gk_emit_launchers(tree, target, names);
+    exit_status status = texts ? write_products(o, texts->kernels ? 3 : 2,
+                                                (product[]){{path, texts->kernels ? texts->kernels : texts->code},
+                                                            {header, texts->header},
+                                                            {launcher, texts->code}})
+                               : library_fault();
+    free(header);
+    free(launcher);
+    free(prefix);
+    return status;
+}
+
+exit_status compile_command(const options *o) {
+    gk_target target = GK_SOURCE;
+    exit_status status = check_usage(o);
+    if (status == SUCCESS && !o->embed)
+        status = choose_target(o, o->outputs.count ? o->outputs.items[0] : NULL, &target);
+    if (status != SUCCESS) return status;
+    if (o->host && target == GK_SOURCE) return misuse("--host writes -o FILE.cu or -o FILE.cl");
+    gk_node *tree = gk_check(load_tree(o, o->operands.items[0]));
+    return o->host || o->embed ? write_with_header(o, tree, target) : write_source(o, tree, target);
 }
 
 exit_status check_command(const options *o) {

@@ -1,0 +1,124 @@
+/* What a launcher asks of the CUDA runtime. opencl.inc defines the same names. */
+
+#include <mutex>
+
+typedef cudaError_t gk_result;
+typedef cudaStream_t gk_handle;
+typedef const void *gk_memory;
+#define GK_BAD_VALUE cudaErrorInvalidValue
+#define GK_BAD_LAUNCH cudaErrorInvalidConfiguration
+#define GK_FAULT cudaErrorAssert
+enum { GK_PASSES_OFFSETS = 0, GK_DEVICES = 64 };
+
+typedef struct {
+    cudaStream_t stream;
+    void *scratch[GK_SLOTS];
+    size_t scratch_bytes[GK_SLOTS];
+} gk_device_use;
+
+// The default pool gives its memory back at every wait, so scratch memory comes from one that keeps it.
+static cudaMemPool_t gk_pools[GK_DEVICES];
+static std::mutex gk_lock;
+
+static gk_result gk_open(gk_device_use *use, cudaStream_t stream) {
+    use->stream = stream;
+    return cudaSuccess;
+}
+
+static gk_result gk_close(gk_device_use *use) {
+    gk_result result = cudaSuccess;
+    for (int slot = 0; slot < GK_SLOTS; slot++) {
+        gk_result freed = use->scratch[slot] ? cudaFreeAsync(use->scratch[slot], use->stream) : cudaSuccess;
+        if (result == cudaSuccess) result = freed;
+    }
+    return result;
+}
+
+static gk_result gk_release(void) {
+    std::lock_guard<std::mutex> held(gk_lock);
+    gk_result result = cudaSuccess;
+    for (int device = 0; device < GK_DEVICES; device++) {
+        gk_result freed = gk_pools[device] ? cudaMemPoolDestroy(gk_pools[device]) : cudaSuccess;
+        if (result == cudaSuccess) result = freed;
+        gk_pools[device] = NULL;
+    }
+    return result;
+}
+
+static gk_result gk_pool(cudaMemPool_t *pool) {
+    std::lock_guard<std::mutex> held(gk_lock);
+    int device = 0;
+    gk_result result = cudaGetDevice(&device);
+    if (result != cudaSuccess || device >= GK_DEVICES) return result ? result : cudaErrorInvalidDevice;
+    if (!gk_pools[device]) {
+        cudaMemPoolProps properties = {};
+        uint64_t keep = UINT64_MAX;
+        properties.allocType = cudaMemAllocationTypePinned;
+        properties.location.type = cudaMemLocationTypeDevice;
+        properties.location.id = device;
+        // The first call may come while a stream is being captured into a graph.
+        cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+        cudaThreadExchangeStreamCaptureMode(&mode);
+        result = cudaMemPoolCreate(&gk_pools[device], &properties);
+        if (result == cudaSuccess)
+            result = cudaMemPoolSetAttribute(gk_pools[device], cudaMemPoolAttrReleaseThreshold, &keep);
+        cudaThreadExchangeStreamCaptureMode(&mode);
+    }
+    *pool = gk_pools[device];
+    return result;
+}
+
+static gk_result gk_reserve(gk_device_use *use, int slot, size_t bytes, gk_memory *memory) {
+    gk_result result = cudaSuccess;
+    if (use->scratch_bytes[slot] < bytes) {
+        cudaMemPool_t pool = NULL;
+        if (use->scratch[slot]) result = cudaFreeAsync(use->scratch[slot], use->stream);
+        use->scratch[slot] = NULL;
+        if (result == cudaSuccess) result = gk_pool(&pool);
+        if (result == cudaSuccess) result = cudaMallocFromPoolAsync(&use->scratch[slot], bytes, pool, use->stream);
+        use->scratch_bytes[slot] = result == cudaSuccess ? bytes : 0;
+    }
+    *memory = use->scratch[slot];
+    return result;
+}
+
+// A pointer does not say how much is behind it.
+static bool gk_can_hold(gk_memory memory, size_t bytes, size_t alignment) {
+    return (memory || !bytes) && (uintptr_t)memory % alignment == 0;
+}
+
+static bool gk_overlap(gk_memory a, size_t a_bytes, gk_memory b, size_t b_bytes) {
+    return (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
+static gk_memory gk_address(gk_memory memory, size_t offset) { return (gk_memory)((uintptr_t)memory + offset); }
+
+static gk_result gk_copy(gk_device_use *use, gk_memory to, gk_memory from, size_t bytes) {
+    return cudaMemcpyAsync((void *)to, from, bytes, cudaMemcpyDeviceToDevice, use->stream);
+}
+
+static gk_result gk_zero(gk_device_use *use, gk_memory memory, size_t bytes) {
+    return cudaMemsetAsync((void *)memory, 0, bytes, use->stream);
+}
+
+static gk_result gk_fetch(gk_device_use *use, void *to, gk_memory from, size_t offset, size_t bytes) {
+    gk_result result = cudaMemcpyAsync(to, gk_address(from, offset), bytes, cudaMemcpyDeviceToHost, use->stream);
+    return result == cudaSuccess ? cudaStreamSynchronize(use->stream) : result;
+}
+
+// Past 48 KiB, a kernel must be allowed its shared memory first.
+static gk_result gk_enqueue(gk_device_use *use, int kernel, gk_work *work) {
+    const uint64_t *b = work->blocks, *t = work->threads;
+    if (work->shared_bytes) {
+        std::lock_guard<std::mutex> held(gk_lock);
+        cudaFuncAttributes attributes;
+        gk_result result = cudaFuncGetAttributes(&attributes, gk_kernels[kernel]);
+        if (result == cudaSuccess && work->shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes)
+            result = cudaFuncSetAttribute(gk_kernels[kernel], cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                          (int)work->shared_bytes);
+        if (result != cudaSuccess) return result;
+    }
+    return cudaLaunchKernel(gk_kernels[kernel], dim3((unsigned)b[0], (unsigned)b[1], (unsigned)b[2]),
+                            dim3((unsigned)t[0], (unsigned)t[1], (unsigned)t[2]), work->values, work->shared_bytes,
+                            use->stream);
+}
