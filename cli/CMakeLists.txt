@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(gkc ${sources})
+add_executable(gk::gkc ALIAS gkc)
 gk_own_target(gkc)
-target_link_libraries(gkc PRIVATE gk::gk m)
+# Static, so that it runs wherever it is moved.
+target_link_libraries(gkc PRIVATE gk::static m)
 set_target_properties(gkc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

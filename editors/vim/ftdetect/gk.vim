@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.gk setfiletype gk
