@@ -1,6 +1,7 @@
 /* Statements in C. They keep their order, their comments and their empty lines. */
 #include "ast/print.h"
 #include "backends/legalizer.h"
+#include "backends/origin.h"
 
 static bool is_loop(const gk_node *node) { return node->kind >= GK_FOR && node->kind <= GK_DO; }
 
@@ -88,8 +89,7 @@ static gk_node *control(gki_legalizer *z, const gk_node *node) {
     return gki_make(z->cx, node->kind, node->count, kids);
 }
 
-gk_node *gki_c_statement(gk_node *node, void *data) {
-    gki_legalizer *z = data;
+static gk_node *translate(gki_legalizer *z, gk_node *node) {
     switch (node->kind) {
     case GK_COMMENT: return gki_c_comment(node);
     case GK_LIST:
@@ -104,6 +104,12 @@ gk_node *gki_c_statement(gk_node *node, void *data) {
                                      : node->kids[0]));
     default: return node->count ? control(z, node) : gki_clone(node);
     }
+}
+
+gk_node *gki_c_statement(gk_node *statement, void *z) {
+    gk_node *result = translate(z, statement);
+    if (statement->cx->options[GK_LINE_DIRECTIVES]) result->span = gki_user_span(statement);
+    return result;
 }
 
 static gk_node *with_base_type(gk_node *type, const char *prefix) {

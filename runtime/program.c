@@ -1,5 +1,6 @@
 /* Compiling a module for a device, and reporting the faults that its kernels leave. */
 #include "passes/lower/lower.h"
+#include "runtime/package.h"
 #include "runtime/plan.h"
 
 #include <stdlib.h>
@@ -53,8 +54,10 @@ void gki_program_build(gki_program *program) {
         gki_must(cx, gki_allocate_memory(device, sizeof(gki_fault), &program->faults));
         gki_must(cx, device->driver->zero(device->state, (gki_address){program->faults, 0}, sizeof(gki_fault)));
     }
-    program->handle = gki_build_cached(device, gki_print_unit(&program->unit, device->info.target),
-                                       (gki_build_options){cx->options[GK_FAST_MATH]});
+    const char *source = gki_print_unit(&program->unit, device->info.target);
+    gki_build_options options = {cx->options[GK_FAST_MATH]};
+    program->handle = gki_load_packed(cx, device, source, options);
+    if (!program->handle) program->handle = gki_build_cached(device, source, options);
     if (!program->handle) gki_raise(cx);
 }
 

@@ -13,6 +13,7 @@
 #define GK_GK_H
 
 #include <gk/base.h>
+#include <gk/build.h>
 #include <gk/call.h>
 #include <gk/compiler.h>
 #include <gk/runtime.h>
