@@ -130,8 +130,8 @@ static void get_context(reader *in) {
 static gk_node *unpack(gk_context *cx, const gk_package *package) {
     GKI_ENTER(cx, NULL);
     reader in = {cx, package->data, (const unsigned char *)package->data + package->bytes};
-    const char *signature = get_name(&in);
-    if (!signature || strcmp(signature, SIGNATURE) != 0)
+    gki_bytes signature = get_bytes(&in);
+    if (signature.size != sizeof SIGNATURE || memcmp(signature.data, SIGNATURE, sizeof SIGNATURE) != 0)
         gki_must(cx, gki_error("this module was not packed by %s; generate it again", SIGNATURE));
     uint64_t checksum = get_number(&in);
     expect(&in, checksum == XXH3_64bits(in.next, (size_t)(in.end - in.next)));

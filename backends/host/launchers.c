@@ -223,8 +223,12 @@ const gk_outputs *gki_print_launchers(gki_host *h, gk_target target) {
                 p->release_takes, p->release_passes);
 
     const char *host = gki_string(&h->plan.text);
-    const char *const files[] = {"backends/host/support/scalars.inc", "backends/host/support/launch.inc",
-                                 "backends/host/support/run.inc", p->support, "backends/host/support/start.inc"};
+    const char *const files[] = {"backends/host/support/scalars.inc",
+                                 "backends/host/support/launch.inc",
+                                 "backends/grid.inc",
+                                 "backends/host/support/run.inc",
+                                 p->support,
+                                 "backends/host/support/start.inc"};
     for (size_t i = 0; i < GKI_COUNT(files); i++) host = with_support(cx, files[i], host);
 
     gki_text code = {.cx = cx};

@@ -136,11 +136,9 @@ static void choose_grid(gki_host *h, const gk_node *kernel, gki_nodes *body) {
             GKI_PUSH(h->cx, body, gki_if(gki_unary(GKI_NOT, has_points), leave));
         }
     }
-    gk_node *outer = number(h, launch->count ? launch->kids[0]->count : 0);
+    size_t outer = launch->count ? launch->kids[0]->count : 0;
     gk_node *square = word(h, kernel->flags & GKI_SQUARE ? "true" : "false");
-    GKI_PUSH(h->cx, body,
-             launch->count == 1 ? GKI_RUN_CALL(h, "gk_over", outer, square)
-                                : GKI_RUN_CALL(h, "gk_blocks", outer, number(h, count)));
+    GKI_PUSH(h->cx, body, GKI_RUN_CALL(h, "gk_prepare", number(h, outer), number(h, count - outer), square));
 }
 
 /* The arguments are in the order of backends/unit.h. */

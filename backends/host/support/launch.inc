@@ -1,4 +1,4 @@
-/* Launching one kernel: its ranges, then its grid as gki_launch_grid chooses it, then its arguments. */
+/* Launching one kernel: its ranges, then its grid, then its arguments. */
 
 // False if there is nothing to launch.
 static bool gk_range(gk_run *gk, int index, int64_t first, int64_t end) {
@@ -6,41 +6,9 @@ static bool gk_range(gk_run *gk, int index, int64_t first, int64_t end) {
     return end > first;
 }
 
-static uint64_t gk_product(const int64_t counts[], int count) {
-    uint64_t product = 1;
-    for (int i = 0; i < count; i++)
-        if (__builtin_mul_overflow(product, (uint64_t)counts[i], &product) || product > INT64_MAX) return INT64_MAX;
-    return product;
-}
-
-// The first `outer` ranges are of blocks, and the rest of threads.
-static void gk_blocks(gk_run *gk, int outer, int ranges) {
-    gk_work *work = &gk->work;
-    for (int axis = 0; axis < 3; axis++) {
-        work->blocks[axis] = axis ? 1 : gk_product(gk->counts, outer);
-        work->threads[axis] = outer + axis < ranges ? (uint64_t)gk->counts[ranges - 1 - axis] : 1;
-    }
-    work->count = work->shared_bytes = 0;
-}
-
-static uint64_t gk_power_for(uint64_t count, uint64_t most) {
-    uint64_t power = 1;
-    while (power < count && power < most) power *= 2;
-    return power;
-}
-
-// The fastest range is on x and the others make rows, which spill into z.
-static void gk_over(gk_run *gk, int ranges, bool square) {
-    gk_work *work = &gk->work;
-    uint64_t columns = (uint64_t)gk->counts[ranges - 1], rows = gk_product(gk->counts, ranges - 1);
-    uint64_t threads = square ? 128 : 256;
-    gk_blocks(gk, 0, 0);
-    work->threads[1] = gk_power_for(rows, threads / gk_power_for(columns, square ? 8 : 64));
-    work->threads[0] = threads / work->threads[1];
-    rows = (rows - 1) / work->threads[1] + 1;
-    work->blocks[0] = (columns - 1) / work->threads[0] + 1;
-    work->blocks[2] = (rows - 1) / 65535 + 1;
-    work->blocks[1] = (rows - 1) / work->blocks[2] + 1;
+static void gk_prepare(gk_run *gk, size_t outer, size_t inner, bool square) {
+    gk_grid(gk->work.blocks, gk->work.threads, gk->counts, outer, inner, square);
+    gk->work.count = gk->work.shared_bytes = 0;
 }
 
 static void gk_pass(gk_run *gk, const void *value, size_t bytes) {

@@ -1,6 +1,6 @@
 /* The files in this folder are copied into launchers that stand alone: this one, the target's, then run.inc,
- * launch.inc and scalars.inc. They are C that is also C++. A paragraph that defines a function has no empty line and
- * no second function, and is left out if nothing after it calls that function. */
+ * ../grid.inc, launch.inc and scalars.inc. They are C that is also C++. A paragraph that defines a function has no
+ * empty line and no second function, and is left out if nothing after it calls that function. */
 
 #include <math.h>
 #include <stdio.h>

@@ -25,7 +25,7 @@ syntax match gkBoundary '\]\@1<=\(\s\+\(zero\|clamp\|wrap\|mirror\)\>\)\+'
 
 syntax match gkNumber '\c\<\(0x\x\+\|0b[01]\+\|\d\+\)\(u\|l\|ul\)\=\>'
 syntax match gkNumber '\c\(\<\d\+\.\d*\|\.\d\+\)\(e[-+]\=\d\+\)\=f\=\|\<\d\+e[-+]\=\d\+f\='
-syntax match gkCharacter "'\(\\\\[^']*'\=\|[^'\\\\]\)'"
+syntax match gkCharacter /'\(\\.\x*\|[^'\\]\)'/
 syntax match gkHole '\$\w\+'
 syntax region gkString start='"' skip='\\.' end='"' oneline
 syntax keyword gkTodo contained TODO FIXME

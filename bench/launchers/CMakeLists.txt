@@ -1,0 +1,17 @@
+# Times the workloads' generated functions and launchers against the JIT, on CUDA. It uses an installed gk.
+cmake_minimum_required(VERSION 3.21)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 90-real)
+endif()
+project(launchers LANGUAGES C CUDA)
+find_package(gk REQUIRED)
+
+add_executable(launchers main.cu)
+target_include_directories(launchers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+foreach(name saxpy caesar dot mandelbrot scan histogram sort matmul heat life)
+  gk_add_kernels(launchers SOURCES ../workloads/${name}.gk ARCHITECTURES ${CMAKE_CUDA_ARCHITECTURES})
+  gk_generate(OUTPUT ${name}.cu SOURCE ../workloads/${name}.gk HOST PREFIX alone_${name})
+  target_sources(launchers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.cu")
+  string(APPEND includes "#include \"${name}.gk.h\"\n#include \"${name}.h\"\n")
+endforeach()
+file(CONFIGURE OUTPUT workloads.h CONTENT "${includes}")
