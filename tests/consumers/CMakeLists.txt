@@ -15,7 +15,10 @@ set(cases command cuda fetch_content)
 if(GK_INSTALL)
   list(APPEND cases installed make packages)
 endif()
-set(sanitize "$<$<BOOL:${GK_SANITIZE}>:-fsanitize=${GK_SANITIZE}>")
+set(sanitize "")
+if(GK_SANITIZE)
+  set(sanitize "-fsanitize=${GK_SANITIZE}")
+endif()
 foreach(case IN LISTS cases)
   add_test(NAME consumer_${case}
            COMMAND "${CMAKE_COMMAND}" -E env "CC=${CMAKE_C_COMPILER}" "CFLAGS=${sanitize}" "LDFLAGS=${sanitize}"
