@@ -88,10 +88,12 @@ enum { GKI_GENERICS, GKI_RESULT, GKI_PARAMETERS, GKI_LAUNCH, GKI_BODY };
 
 typedef GKI_ARRAY(gk_node *) gki_nodes;
 
-/* Runs the statement after it for each child. */
+/* Runs the statement after it for each child. NOLINTBEGIN(bugprone-macro-parentheses): it declares `kid`. */
 #define GKI_EACH(kid, node)                                                                                            \
     for (gk_node *const *kid##_at = (node)->kids, *const *kid##_end = kid##_at + (node)->count, *kid;                  \
          kid##_at < kid##_end && (kid = *kid##_at, true); kid##_at++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Stands for the `count, kids` arguments of a constructor. */
 #define GKI_KIDS(...)                                                                                                  \

@@ -48,7 +48,7 @@ static gk_node *lane_of(gk_context *cx, const gk_node *operation, size_t operand
 
 static gk_node *on_lane(const gk_node *operation, int lane) {
     gk_context *cx = operation->cx;
-    gk_node *kids[3], *a = gki_name(cx, "a"), *b = gki_name(cx, "b");
+    gk_node *kids[3] = {0}, *a = gki_name(cx, "a"), *b = gki_name(cx, "b");
     for (size_t i = 0; i < operation->count; i++) kids[i] = lane_of(cx, operation, i, lane);
     if (gki_calls(operation, GKI_CONSTRUCT)) return gki_convert(kids[0], gki_scalar(operation->type->scalar));
     if (gki_calls(operation, GKI_MIX))

@@ -93,10 +93,11 @@ exit_status read_npy(const char *path, FILE *file, array *a) {
     if (!too_short) *a = new_array(a->type, a->shape);
     if (too_short || fread(a->data, size, count, file) != count)
         return fault("%s is cut short: its header promises %zu elements", path, count);
+    unsigned char *truths = a->type == GK_BOOL ? a->data : NULL;
+    for (size_t i = 0; truths && i < count; i++) truths[i] = truths[i] != 0;
     if (l.big_endian) swap_bytes(a);
     if (l.by_columns && a->shape.rank > 1) reorder_by_rows(a);
-    for (size_t i = 0; a->type == GK_BOOL && i < count; i++)
-        ((unsigned char *)a->data)[i] = ((unsigned char *)a->data)[i] != 0;
+
     return SUCCESS;
 }
 

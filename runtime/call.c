@@ -183,6 +183,7 @@ static void open_call(call *c, gk_entry *entry, const gk_argument arguments[]) {
     c->parameters = entry->source->kids[GKI_PARAMETERS];
     c->arguments = arguments;
     c->wide = c->has_host_arrays = false;
+    memset(c->bytes, 0, c->parameters->count * sizeof c->bytes[0]);
 }
 
 static gk_status run(gk_entry *entry, const gk_argument arguments[]) {
@@ -257,7 +258,7 @@ static gk_status infer(gk_entry *entry, gk_argument arguments[], size_t size_cou
 }
 
 gk_status gk_entry_infer_shapes(gk_entry *entry, gk_argument arguments[], size_t size_count, const gk_size sizes[]) {
-    GKI_REQUIRE(entry && (arguments || !gk_entry_parameter_count(entry)) && (sizes || !size_count), GK_FAILED);
+    GKI_REQUIRE(entry && arguments && (sizes || !size_count), GK_FAILED);
     for (size_t i = 0; i < gk_entry_parameter_count(entry); i++)
         GKI_REQUIRE(arguments[i].kind != GK_BUFFER_ARGUMENT || arguments[i].as.buffer, GK_FAILED);
     if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(entry->module->device) != GK_OK) return GK_FAILED;

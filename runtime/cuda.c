@@ -15,18 +15,19 @@
     X(cuInit)                                                                                                          \
     X(cuDriverGetVersion)                                                                                              \
     X(cuGetErrorString)                                                                                                \
-    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem)                  \
-        X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxSetCurrent)                 \
-            X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree)                     \
-                X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuModuleLoadData)  \
-                    X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)               \
-                        X(cuLaunchKernel)
+    X(cuDeviceGetCount)                                                                                                \
+    X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)          \
+        X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuStreamCreate) X(cuStreamDestroy)        \
+            X(cuStreamSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)                \
+                X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)   \
+                    X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernel)
 #define COMPILER_FUNCTIONS(X)                                                                                          \
     X(nvrtcVersion)                                                                                                    \
     X(nvrtcCreateProgram)                                                                                              \
     X(nvrtcDestroyProgram)                                                                                             \
-    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)       \
-        X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+    X(nvrtcCompileProgram)                                                                                             \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize)           \
+        X(nvrtcGetPTX) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 
 typedef struct driver_api {
     DRIVER_FUNCTIONS(GKI_FUNCTION_MEMBER)
@@ -198,7 +199,7 @@ static void *load(void *state, gki_bytes binary, gki_build_options options) {
 }
 
 static bool start_compiler(compiler_api *api) {
-    static const char *const NAMES[] = {"libnvrtc.so.13", "libnvrtc.so.12", GKI_CUDA_LIBRARIES "/libnvrtc.so",
+    static const char *const NAMES[] = {"libnvrtc.so.13", "libnvrtc.so.12", (GKI_CUDA_LIBRARIES "/libnvrtc.so"),
                                         "libnvrtc.so", NULL};
     void *library = gki_open_library(NAMES);
     if (library COMPILER_FUNCTIONS(GKI_FIND_FUNCTION)) return true;

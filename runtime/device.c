@@ -94,6 +94,11 @@ gk_status gki_hold(gk_device *device) {
     return GK_FAILED;
 }
 
+void gki_hold_anyway(gk_device *device) {
+    gki_lock_take(device->lock);
+    if (device->depth++ == 0) device->driver->enter(device->state);
+}
+
 gk_status gki_let_go(gk_device *device, gk_status status) {
     if (--device->depth == 0) device->driver->leave(device->state);
     gki_lock_release(device->lock);
@@ -115,7 +120,9 @@ void gki_drop(gk_device *device) {
 }
 
 void gk_device_close(gk_device *device) {
-    if (device && gki_hold(device) == GK_OK) gki_drop(device);
+    if (!device) return;
+    gki_hold_anyway(device);
+    gki_drop(device);
 }
 
 const gk_device_info *gk_device_describe(const gk_device *device) {

@@ -1,4 +1,5 @@
-/* Devices and their memory, inside the runtime. Every function here but the first is called with the device held. */
+/* Devices and their memory, inside the runtime. Every function here but the first two is called with the device held.
+ */
 #ifndef GK_RUNTIME_DEVICE_H
 #define GK_RUNTIME_DEVICE_H
 
@@ -36,6 +37,9 @@ struct gk_buffer {
 
 /* Takes the device for this thread. If that fails, it is not held. */
 gk_status gki_hold(gk_device *device);
+
+/* The same for freeing, which goes ahead even if the driver has died. */
+void gki_hold_anyway(gk_device *device);
 
 /* Gives the status back, so that a function can end with it. */
 gk_status gki_let_go(gk_device *device, gk_status status);

@@ -74,7 +74,7 @@ bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_bui
 
 /* A library's functions go in a struct with one member for each. These make its members, and the code that fills it. */
 #define GKI_TEXT_OF(name) #name
-#define GKI_FUNCTION_MEMBER(name) __typeof__(name) *name;
+#define GKI_FUNCTION_MEMBER(name) __typeof__(name) *(name);
 #define GKI_FIND_FUNCTION(name) &&gki_find_function(library, GKI_TEXT_OF(name), &api->name)
 
 #endif

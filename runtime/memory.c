@@ -62,7 +62,7 @@ gk_status gki_take_scratch(gk_device *device, size_t bytes, uintptr_t *memory) {
         *best = piece->next;
     } else {
         if (size > LARGE_SCRATCH) gki_free_idle_scratch(device, size / 2);
-        if (!(piece = malloc(sizeof *piece))) return gki_out_of_memory();
+        if (!(piece = calloc(1, sizeof *piece))) return gki_out_of_memory();
         piece->bytes = size;
         if (gki_allocate_memory(device, size, &piece->memory) != GK_OK) {
             free(piece);
@@ -117,7 +117,8 @@ gk_buffer *gk_buffer_new(gk_device *device, gk_type type, gk_shape shape, const 
 }
 
 void gk_buffer_free(gk_buffer *buffer) {
-    if (buffer && gki_hold(buffer->device) == GK_OK) {
+    if (buffer) {
+        gki_hold_anyway(buffer->device);
         buffer->device->driver->release(buffer->device->state, buffer->memory);
         gki_drop(buffer->device);
     }

@@ -37,13 +37,15 @@ gk_module *gk_module_load(gk_device *device, gk_node *tree) {
     gki_let_go(device, module ? GK_OK : gki_out_of_memory());
     if (!module) return NULL;
     module->device = device;
-    if (fill_variant(&module->first, tree, 0, NULL) == GK_OK && lower_first(module) == GK_OK) return module;
+    if (fill_variant(&module->first, tree, 0, NULL) == GK_OK && module->first.tree && lower_first(module) == GK_OK)
+        return module;
     gk_module_free(module);
     return NULL;
 }
 
 void gk_module_free(gk_module *module) {
-    if (!module || gki_hold(module->device) != GK_OK) return;
+    if (!module) return;
+    gki_hold_anyway(module->device);
     for (gki_variant *variant = &module->first; variant; variant = variant->next)
         for (int wide = 0; wide < 2; wide++) gki_program_free(variant->programs[wide]);
     /* The others are themselves in the first one's memory. */

@@ -57,14 +57,15 @@ static location skip(gki_activation *a, const gk_node *at, const gk_node *array,
 
 static location locate(gki_activation *a, const gk_node *place) {
     location l = {0};
-    const gk_node *whole = place->count ? place->kids[0] : NULL;
-    switch (place->kind) {
-    case GK_NAME:
+    if (place->kind == GK_NAME) {
         if (gki_is_reference(place->type))
             l.view = a->slots[place->decl->slot].view;
         else
             l.on_host = a->slots[place->decl->slot].bytes;
         return l;
+    }
+    const gk_node *whole = place->kids[0];
+    switch (place->kind) {
     case GK_INDEX: return skip(a, place, whole, integer_of(a, place->kids[1]), true);
     case GK_BINARY: {
         bool left = gki_is_reference(whole->type);

@@ -208,7 +208,7 @@ gki_uses gki_analyse_forall(gki_walk *walk, gk_node *forall) {
     gki_walk_kids(&a.walk, forall);
     for (size_t i = 0; i < a.uses.count; i++) {
         gki_use *use = &a.uses.items[i];
-        if (!use->writes.count) continue;
+        if (!use->writes.items) continue;
         classify(&a, use);
         use->needs_snapshot = use->sharing != GKI_GATHERED && needs_snapshot(&a, use);
     }

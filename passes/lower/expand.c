@@ -128,7 +128,7 @@ static gk_node *expand_arguments(expander *e, gk_node *source, precondition *pre
     gk_node *call = source;
     for (size_t i = 0; i < source->count; i++) {
         gk_node *argument = source->kids[i];
-        bool by_reference = argument->type && gki_is_reference(argument->type);
+        bool by_reference = gki_is_reference(argument->type);
         gk_node *expanded = by_reference ? expand_place(e, argument, pre) : expand(argument, e);
         /* A guarded read has been promoted, and bitcast cares. */
         if (source->op == GKI_BITCAST && i == 1 && expanded != argument)
