@@ -35,41 +35,13 @@ static const dialect DIALECTS[] = {
                    true},
 };
 
-enum { THREADS = 256, WIDEST_ROW = 64, SQUARE_ROW = 8, MAX_GRID_ROWS = 65535 };
+#include "backends/grid.inc"
 
-static uint64_t divided_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
-
-static uint64_t power_of_two_for(uint64_t count, uint64_t most) {
-    uint64_t power = 1;
-    while (power < count && power < most) power *= 2;
-    return power;
-}
-
-static uint64_t product(const int64_t counts[], size_t count) {
-    uint64_t result = 1;
-    for (size_t i = 0; i < count; i++)
-        if (__builtin_mul_overflow(result, (uint64_t)counts[i], &result)) return INT64_MAX;
-    return result;
-}
-
-/* Blocks are numbered along x. For `over`, the fastest range is on x and the others make rows, which spill into z. */
 gki_grid gki_launch_grid(const gk_node *kernel, const int64_t counts[6]) {
     const gk_node *launch = kernel->kids[GKI_LAUNCH];
-    gki_grid grid = {{1, 1, 1}, {1, 1, 1}};
-    size_t ranges = launch->count ? launch->kids[0]->count : 0;
-    if (launch->count == 2) {
-        size_t axes = launch->kids[1]->count;
-        grid.blocks[0] = product(counts, ranges);
-        for (size_t axis = 0; axis < axes; axis++) grid.threads[axis] = (uint64_t)counts[ranges + axes - 1 - axis];
-    } else if (launch->count == 1) {
-        uint64_t columns = (uint64_t)counts[ranges - 1], rows = product(counts, ranges - 1);
-        uint64_t width = power_of_two_for(columns, kernel->flags & GKI_SQUARE ? SQUARE_ROW : WIDEST_ROW);
-        grid.threads[1] = power_of_two_for(rows, (kernel->flags & GKI_SQUARE ? THREADS / 2 : THREADS) / width);
-        grid.threads[0] = (kernel->flags & GKI_SQUARE ? THREADS / 2 : THREADS) / grid.threads[1];
-        grid.blocks[0] = divided_up(columns, grid.threads[0]);
-        grid.blocks[2] = divided_up(divided_up(rows, grid.threads[1]), MAX_GRID_ROWS);
-        grid.blocks[1] = divided_up(divided_up(rows, grid.threads[1]), grid.blocks[2]);
-    }
+    gki_grid grid;
+    gk_grid(grid.blocks, grid.threads, counts, launch->count ? launch->kids[0]->count : 0,
+            launch->count == 2 ? launch->kids[1]->count : 0, kernel->flags & GKI_SQUARE);
     return grid;
 }
 
