@@ -169,7 +169,7 @@ static bool run_directive(const test_case *c, const directive *d, gk_device *dev
             trials[i] = (trial){c, d, arrow, turn};
             snprintf(trials[i].label, sizeof trials[i].label, "%s (%s, %s, turn %zu):", d->words[1],
                      gk_device_describe(device)->id, i ? PROFILES[i] : "-O0", turn);
-            passed &= try_lowering(&trials[i], device, modules[i], &trials[0]);
+            passed = passed && try_lowering(&trials[i], device, modules[i], &trials[0]);
         }
         for (size_t i = 0; i < LOWERINGS; i++)
             for (size_t k = 0; k < trials[i].count; k++) free(trials[i].values[k].data);
