@@ -4,6 +4,21 @@ cmake_policy(VERSION 3.21)
 
 set(GK_HOST_GKC "" CACHE FILEPATH "A gkc of the same version that runs on this machine, for a cross build")
 
+# In a subfolder with a space, CMake's Makefiles (as of 3.25) escape the name of a depfile's timestamp twice, and Make
+# stops for want of that file. So one of that name is made.
+function(_gk_mend_timestamps)
+  file(RELATIVE_PATH folder "${CMAKE_BINARY_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")
+  if(NOT CMAKE_GENERATOR MATCHES "Makefiles" OR NOT folder MATCHES " ")
+    return()
+  endif()
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  string(REPLACE " " "\\ " folder "${folder}")
+  foreach(target IN LISTS targets)
+    execute_process(COMMAND sh -c [[mkdir -p "$0" && : >>"$0/compiler_depend.ts"]]
+                            "${CMAKE_BINARY_DIR}/${folder}/CMakeFiles/${target}.dir")
+  endforeach()
+endfunction()
+
 # Adds the rule that runs gkc. The caller has parsed DEFINES, INCLUDE_DIRS, OPTIONS and PREFIX into arg_*.
 function(_gk_add_rule source outputs)
   if(GK_HOST_GKC)
@@ -43,6 +58,7 @@ function(_gk_add_rule source outputs)
     DEPFILE "${output}.d"
     COMMENT "Generating ${name}"
     VERBATIM)
+  cmake_language(DEFER CALL _gk_mend_timestamps)
 endfunction()
 
 function(gk_add_kernels target)

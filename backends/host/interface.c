@@ -63,14 +63,15 @@ void gki_open_host(gki_host *h, gk_node *tree, const gki_unit *unit, const gki_m
     h->origin = path ? gki_file_name(path) : "a tree";
 }
 
-/* Launchers call the C library and use its types, so a variable gives way to all of those. */
+/* A variable gives way to the C library's functions and types, to <complex.h>, and to generated names. */
 const char *gki_host_name(gki_host *h, const gk_node *decl) {
     const char *name = decl->name;
     size_t length = strlen(name), prefix = strlen(h->output.prefix);
     gki_map *renamed = &h->namer.renamed[GKI_AT_FILE_SCOPE];
-    bool is_ours = strcmp(name, "gk") == 0 || (strncmp(name, h->output.prefix, prefix) == 0 && name[prefix] == '_' &&
-                                               gki_map_get(&h->symbols.taken, name));
-    if (!gki_map_get(renamed, name) && (is_ours || (length > 2 && strcmp(name + length - 2, "_t") == 0)))
+    bool is_taken =
+        strcmp(name, "gk") == 0 || strcmp(name, "I") == 0 || strcmp(name, "complex") == 0 ||
+        (strncmp(name, h->output.prefix, prefix) == 0 && name[prefix] == '_' && gki_map_get(&h->symbols.taken, name));
+    if (!gki_map_get(renamed, name) && (is_taken || (length > 2 && strcmp(name + length - 2, "_t") == 0)))
         gki_map_put(h->cx, renamed, name, gki_fresh(&h->namer.names, gki_format(h->cx, "my_%s_", name)));
     return gki_c_name(&h->namer, name, GKI_AT_FILE_SCOPE);
 }

@@ -156,7 +156,8 @@ static void append_tables(gki_host *h, gki_text *text, gk_target target, size_t 
     gki_appendf(text,
                 "enum { GK_KERNELS = %zu, GK_SLOTS = %zu, GK_ARGUMENTS = %zu, GK_SITES = %zu, GK_FAST_MATH = %d };\n",
                 unit->kernels.count, slots, most_arguments, unit->sites.count, h->cx->options[GK_FAST_MATH]);
-    gki_appendf(text, "static const %s *const gk_kernels[] = {\n", target == GK_CUDA ? "void" : "char");
+    gki_appendf(text, "__attribute__((unused)) static const %s *const gk_kernels[] = {\n",
+                target == GK_CUDA ? "void" : "char");
     for (size_t i = 0; i < unit->kernels.count; i++)
         if (target == GK_CUDA)
             gki_appendf(text, "    (const void *)gk_kernels_of_%s::%s,\n", h->output.prefix,

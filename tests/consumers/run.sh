@@ -19,6 +19,12 @@ logged() { grep -qF -- "$1" "$work/log" || { echo "expected '$1' in:"; cat "$wor
 lacks() { if grep -E "$@"; then return 1; fi; }
 same() { [ "$1" = "$2" ] || { echo "got '$1', expected '$2'"; return 1; }; }
 
+# prints TEXT PROGRAM
+prints() {
+    "$2" >"$work/printed"
+    same "$(cat "$work/printed")" "$1"
+}
+
 # fails MESSAGE COMMAND...
 fails() {
     if "${@:2}" >"$work/log" 2>&1; then echo "this should fail: ${*:2}"; return 1; fi
@@ -32,6 +38,7 @@ install_to() {
 }
 
 test_command() {
+    need c++
     mkdir one "another folder"
     cp "$root"/examples/cmake/*.gk one
     cp one/*.gk "another folder"
@@ -65,6 +72,16 @@ test_command() {
     fails "need -o FILE" "$gkc" heat.gk --host --target cuda
     same "$(echo mine*)" mine.h
 
+    # Names that C, C++ or the generated code have taken, and modules with little in them.
+    strict=(-fsyntax-only -Wall -Wextra -Wshadow -Wpedantic -Werror -I"$root/include")
+    echo 'program idle(int k) { assert(k > 0); }' >idle.gk
+    for source in "$here/names.gk" idle.gk; do
+        "$gkc" "$source" --host --exact -D isize=long -o names.cl
+        "$gkc" "$source" --embed -o names.gk.c
+        "${CC:-cc}" -std=c11 "${strict[@]}" names.c names.gk.c
+        c++ -x c++ "${strict[@]}" names.c names.gk.c
+    done
+
     # Each wrong argument is an error, with no warning flag.
     call() {
         echo "#include \"heat.gk.h\"
@@ -84,8 +101,8 @@ test_installed() {
     quietly cmake -S "my project" -B "my build" "-DCMAKE_PREFIX_PATH=$work/moved prefix"
     quietly cmake --build "my build"
     mv "my project" hidden
-    same "$("my build/embedded")" "320 128 16"
-    same "$("my build/with_opencl")" "320 128 16"
+    prints "320 128 16" "my build/embedded"
+    prints "320 128 16" "my build/with_opencl"
     mv hidden "my project"
     nm "my build/with_opencl" | lacks 'gk_(call|error|device_open)$'
 
@@ -93,14 +110,35 @@ test_installed() {
     lacks 'Generating|Building|Linking' log
     echo 'const real RATE = 0.25;' >"my project/material.gk"
     quietly cmake --build "my build"
-    same "$("my build/embedded")" "256 0 64"
-    cmp -s <(grep RATE "my build/opencl/heat.cl" | head -1 | grep -o 0.25) <(echo 0.25)
+    prints "256 0 64" "my build/embedded"
+    grep -qF 'RATE = 0.25f' "my build/opencl/heat.cl"
 
     cp -r "my build/embedded_kernels" before
     printf '\nconst real RATE = oops;\n' >"my project/material.gk"
     fails "my project/material.gk:2:19: error:" cmake --build "my build"
     # A build tool may delete what a failed rule makes, but nothing may be left changed.
     for file in "my build"/embedded_kernels/*; do cmp "$file" "before/${file##*/}"; done
+}
+
+# Kernels for a library that another folder declares, through CMake's Makefiles.
+test_subfolder() {
+    need make
+    install_to "$work/prefix"
+    mkdir -p "project/my kernels"
+    cp "$root/examples/cmake/embedded.c" project
+    cp "$root"/examples/cmake/*.gk "project/my kernels"
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.21)' 'project(app C)' 'find_package(gk REQUIRED)' \
+        'add_library(heat STATIC)' 'add_subdirectory("my kernels")' 'add_executable(app embedded.c)' \
+        'target_link_libraries(app heat)' >project/CMakeLists.txt
+    echo 'gk_add_kernels(heat SOURCES heat.gk DEFINES real=double)' >"project/my kernels/CMakeLists.txt"
+    quietly cmake -G "Unix Makefiles" -S project -B out "-DCMAKE_PREFIX_PATH=$work/prefix"
+    quietly cmake --build out
+    prints "320 128 16" out/app
+    quietly cmake --build out
+    lacks 'Generating|Building|Linking' log
+    echo 'const real RATE = 0.25;' >"project/my kernels/material.gk"
+    quietly cmake --build out
+    prints "256 0 64" out/app
 }
 
 test_make() {
@@ -111,13 +149,13 @@ test_make() {
     export PKG_CONFIG_PATH LD_LIBRARY_PATH
     cp -r "$root/examples/cmake" project
     quietly make -C project
-    same "$(project/embedded)" "320 128 16"
+    prints "320 128 16" project/embedded
     make -qC project
     echo 'const real RATE = 0.25;' >project/other.gk
     sed -i s/material/other/ project/heat.gk
     rm project/material.gk
     quietly make -C project
-    same "$(project/embedded)" "256 0 64"
+    prints "256 0 64" project/embedded
     touch project/other.gk
     fails "" make -qC project
 
@@ -162,7 +200,7 @@ test_fetch_content() {
     export CFLAGS=-O0 LDFLAGS=
     quietly cmake -S "$here/fetch" -B "my build" "-DGK_URL=file://$work/source" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
     quietly cmake --build "my build"
-    same "$("my build/app")" "a 10 b 32"
+    prints "a 10 b 32" "my build/app"
     lacks '"file": .*/gk-src/(tests|examples)/' "my build/compile_commands.json"
     grep '"command": .*/app.dir/' "my build/compile_commands.json" | lacks ' -W|_XOPEN_SOURCE'
     quietly cmake --install "my build" --prefix "$work/prefix"
