@@ -27,6 +27,7 @@ static const char HELP[] =
     "  -O0                      the plain lowering: no fusion and no special schedule\n"
     "  --exact                  never fuse a multiply and an add\n"
     "  --fast-math              allow approximations\n"
+    "  --debug                  report integer overflow and division by zero; implies -O0\n"
     "  --unchecked              run without guards on indices\n"
     "  --checked                keep the guards in emitted source\n"
     "  --host                   add launchers and a header that need nothing of gk's\n"
@@ -57,6 +58,7 @@ static const struct option LONG_OPTIONS[] = {
     {"arch", required_argument, NULL, ARCH},
     {"prefix", required_argument, NULL, PREFIX},
     {"depfile", required_argument, NULL, DEPFILE},
+    {"debug", no_argument, NULL, SWITCH + GK_DEBUG},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
     {0},

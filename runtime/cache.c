@@ -10,7 +10,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { MAX_ENTRY_BYTES = 1 << 30 };
+enum { MAX_CACHE_BYTES = 256 << 20, TRIM_EVERY = 16 };
 
 typedef struct entry_head {
     XXH128_hash_t key, checksum;
@@ -40,7 +40,7 @@ static bool entry_path(XXH128_hash_t key, char path[GKI_PATH_BYTES]) {
 static void *load_entry(gk_device *device, const char *path, XXH128_hash_t key, gki_build_options options) {
     size_t size = 0;
     entry_head head;
-    char *bytes = gki_read_file(path, MAX_ENTRY_BYTES, &size);
+    char *bytes = gki_read_file(path, MAX_CACHE_BYTES, &size);
     void *program = NULL;
     if (bytes && size > sizeof head) {
         gki_bytes binary = {bytes + sizeof head, size - sizeof head};
@@ -49,6 +49,7 @@ static void *load_entry(gk_device *device, const char *path, XXH128_hash_t key, 
             program = device->driver->load(device->state, binary, options);
     }
     free(bytes);
+    if (program) gki_touch_file(path);
     return program;
 }
 
@@ -63,6 +64,9 @@ void *gki_build_cached(gk_device *device, const char *source, gki_build_options 
     if (program && usable && binary.size) {
         head.checksum = XXH3_128bits(binary.data, binary.size);
         gki_replace_file(path, &head, sizeof head, binary.data, binary.size);
+        /* Looking through a full cache takes as long as a small build, so only some builds do. */
+        *strrchr(path, '/') = '\0';
+        if (head.key.low64 % TRIM_EVERY == 0) gki_trim_folder(path, ".gkbin", MAX_CACHE_BYTES);
     }
     free(binary.data);
     return program;

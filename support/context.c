@@ -92,6 +92,8 @@ gk_status gk_set_option(gk_context *cx, gk_option option, bool on) {
     GKI_REQUIRE(cx, GK_FAILED);
     if ((unsigned)option >= GK_OPTION_COUNT) return gki_error("gk_set_option: %d is no option", (int)option);
     cx->options[option] = on;
+    /* A schedule may compute values that it then discards, and their faults are not the program's. */
+    if (cx->options[GK_DEBUG]) cx->options[GK_PLAIN] = cx->options[GK_CHECKED] = true;
     return GK_OK;
 }
 

@@ -1,8 +1,10 @@
 /* The operating system, for POSIX. */
 #include "support/system.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -49,6 +51,39 @@ bool gki_replace_file(const char *path, const void *head, size_t head_bytes, con
     if (close(file) == 0 && written && rename(partial, path) == 0) return true;
     unlink(partial);
     return false;
+}
+
+void gki_touch_file(const char *path) { utimensat(AT_FDCWD, path, NULL, 0); }
+
+typedef struct aged_file {
+    time_t used;
+    size_t bytes;
+    const char *name;
+} aged_file;
+
+static int newest_first(const void *a, const void *b) {
+    time_t left = ((const aged_file *)a)->used, right = ((const aged_file *)b)->used;
+    return (left < right) - (left > right);
+}
+
+void gki_trim_folder(const char *path, const char *mark, size_t limit) {
+    struct dirent **entries = NULL;
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;
+    int count = scandir(path, &entries, NULL, NULL);
+    aged_file *files = count > 0 ? calloc((size_t)count, sizeof *files) : NULL;
+    size_t found = 0, total = 0;
+    struct stat status;
+    for (int i = 0; files && i < count; i++)
+        if (strstr(entries[i]->d_name, mark) && fstatat(folder, entries[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            files[found++] = (aged_file){status.st_mtime, (size_t)status.st_size, entries[i]->d_name};
+    if (found) qsort(files, found, sizeof *files, newest_first);
+    for (size_t i = 0; i < found; i++)
+        if ((total += files[i].bytes) > limit) unlinkat(folder, files[i].name, 0);
+    for (int i = 0; i < count; i++) free(entries[i]);
+    free(entries);
+    free(files);
+    close(folder);
 }
 
 bool gki_make_private_folder(const char *path) {

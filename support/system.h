@@ -13,6 +13,12 @@ char *gki_read_file(const char *path, size_t limit, size_t *length);
 /* Writes a file that only this user can read, whole or not at all. */
 bool gki_replace_file(const char *path, const void *head, size_t head_bytes, const void *body, size_t body_bytes);
 
+/* Marks a file as just used. */
+void gki_touch_file(const char *path);
+
+/* Removes the least recently used of the files whose names hold `mark`, until they take at most `limit` bytes. */
+void gki_trim_folder(const char *path, const char *mark, size_t limit);
+
 /* Makes a folder and its parents. True if it then exists and nobody else can write to it. */
 bool gki_make_private_folder(const char *path);
 

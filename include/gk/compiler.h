@@ -21,6 +21,7 @@ typedef enum gk_option {
     GK_UNCHECKED,       /* no guards in loaded modules */
     GK_CHECKED,         /* guards in emitted source */
     GK_LINE_DIRECTIVES, /* #line in emitted source, for debuggers and profilers */
+    GK_DEBUG,           /* report integer overflow and division by zero. It turns GK_PLAIN and GK_CHECKED on */
     GK_OPTION_COUNT
 } gk_option;
 

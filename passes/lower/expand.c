@@ -1,4 +1,4 @@
-/* The last pass. Marked subscripts become guards and boundary arithmetic, and reductions become loops. */
+/* Marked subscripts become guards and boundary arithmetic, and reductions become loops. */
 #include "passes/lower/passes.h"
 
 static const char TEMPLATES[] = "passes/lower/expand.gk";

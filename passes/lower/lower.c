@@ -24,6 +24,7 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_schedule,          /* foralls and scans become kernels, in place */
     gki_lift_kernels,      /* those get parameters and move to the top level */
     gki_expand,            /* guards, boundary modes and the remaining reductions become plain code */
+    gki_watch_arithmetic,  /* under --debug, integer arithmetic reports its faults */
 };
 
 const gki_profile *gki_choose_profile(gk_context *cx, const char *fallback) {

@@ -20,6 +20,7 @@ gk_node *gki_resolve_sharing(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule(gki_lowering *l, gk_node *module);
 gk_node *gki_lift_kernels(gki_lowering *l, gk_node *module);
 gk_node *gki_expand(gki_lowering *l, gk_node *module);
+gk_node *gki_watch_arithmetic(gki_lowering *l, gk_node *module);
 
 /* widths.c: gives every floating literal of a checked declaration its width, so that code can be moved. */
 gk_node *gki_settle_widths(gk_node *decl);

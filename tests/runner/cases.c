@@ -108,7 +108,8 @@ static void set_option(const test_case *c, gk_context *cx, const char *word, con
                                            [GK_EXACT] = "--exact",
                                            [GK_FAST_MATH] = "--fast-math",
                                            [GK_UNCHECKED] = "--unchecked",
-                                           [GK_CHECKED] = "--checked"};
+                                           [GK_CHECKED] = "--checked",
+                                           [GK_DEBUG] = "--debug"};
     char text[4096];
     for (size_t i = 0; i < sizeof SWITCHES / sizeof SWITCHES[0]; i++)
         if (SWITCHES[i] && strcmp(word, SWITCHES[i]) == 0) gk_set_option(cx, (gk_option)i, true);
