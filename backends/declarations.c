@@ -155,9 +155,12 @@ gk_node *gki_c_variable(gki_legalizer *z, const gk_node *variable) {
         value = gki_present(value) ? gki_c_expression(z, value) : NULL;
     } else {
         syntax = stored_type(z, type, qualifier, variable->flags & GKI_ADDRESSED);
+        /* A schedule's scratch array starts unspecified. */
+        bool is_scratch = !gki_present(value) && variable->flags & GKI_GENERATED && gki_is_array(type);
         if (!gki_present(value)) value = gki_make(cx, GK_BRACES, 0, NULL);
-        value =
-            value->kind == GK_BRACES ? gki_c_initialiser(z, value, type, false) : gki_c_value(z, value, type, false);
+        value = is_scratch                 ? NULL
+                : value->kind == GK_BRACES ? gki_c_initialiser(z, value, type, false)
+                                           : gki_c_value(z, value, type, false);
     }
     gk_node *decl = declaration(cx, syntax, gki_c_variable_name(z, variable), value);
     decl->flags = variable->flags & GKI_JOINED;

@@ -43,15 +43,15 @@ static gk_node *guard_call(gki_builtin guard, gk_node *value, gk_node *extent, c
     return call;
 }
 
-static gk_node *apply_boundary(expander *e, gk_boundary mode, gk_node *index, const gki_type *type, gk_node *extent) {
+gk_node *gki_apply_boundary(gki_lowering *l, gk_boundary mode, gk_node *index, const gki_type *type, gk_node *extent) {
     gk_context *cx = index->cx;
     if (mode == GK_CLAMP) return GKI_EXPRESSION(cx, "clamp($i, 0, $n - 1)", {"$i", index}, {"$n", extent});
     const char *name = mode == GK_WRAP ? "wrapped" : "mirrored",
                *key = type->scalar == GK_LONG ? gki_format(cx, "%s_long", name) : name;
-    gk_node *helper = gki_find_helper(e->l, key);
+    gk_node *helper = gki_find_helper(l, key);
     if (!helper)
         helper = gki_add_helper(
-            e->l, key,
+            l, key,
             gki_substitute(gki_template(cx, TEMPLATES, name), GKI_BINDINGS({"$T", gki_type_node(cx, type)})));
     return gki_call(cx, helper->name, GKI_KIDS(index, extent));
 }
@@ -86,7 +86,7 @@ static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
             pre->holds = gki_and(gki_and(pre->holds, gki_binary(GKI_GE, index, gki_int(cx, 0))),
                                  gki_binary(GKI_LT, index, extent));
         else
-            index = apply_boundary(e, place->op, index, type, extent);
+            index = gki_apply_boundary(e->l, place->op, index, type, extent);
     } else if (array == place->kids[0] && index == place->kids[1]) {
         return place;
     }

@@ -33,6 +33,12 @@ gki_map gki_constant_names(gk_node *module);
  * accesses"), or says what stood in the way of a faster one that was close ("not blocked in time: ..."). */
 GKI_PRINTF(3) void gki_note(gki_lowering *l, const gk_node *statement, const char *format, ...);
 
+/* expand.c: an index of `type` sent through GK_CLAMP, GK_WRAP or GK_MIRROR. */
+gk_node *gki_apply_boundary(gki_lowering *l, gk_boundary mode, gk_node *index, const gki_type *type, gk_node *extent);
+
+/* sharing.c: statements that declare the name `copy` as a copy of a declared array. */
+gk_node *gki_take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy);
+
 /* lower.c: what several passes need. */
 gk_node *gki_fresh_name(gki_lowering *l, const char *stem);
 

@@ -65,7 +65,7 @@ static gk_node *resolve(gk_node *source, void *data) {
     return !use ? node : use->sharing == GKI_GATHERED ? as_fold(node) : as_atomic(r->l, node);
 }
 
-static gk_node *take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy) {
+gk_node *gki_take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy) {
     return GKI_STATEMENTS(l->cx, "$declaration; forall (i < $count) flat($copy)[i] = flat($array)[i];",
                           {"$declaration", gki_scratch(l->cx, copy->name, array->type)},
                           {"$count", gki_element_count(array->type)}, {"$copy", copy},
@@ -89,7 +89,7 @@ static gk_node *resolve_forall(gki_walk *walk, gk_node *forall) {
         }
         if (use->needs_snapshot) {
             gk_node *copy = gki_fresh_name(r.l, gki_format(cx, "old_%s", use->decl->name));
-            GKI_PUSH(cx, &statements, take_snapshot(r.l, use->decl, copy));
+            GKI_PUSH(cx, &statements, gki_take_snapshot(r.l, use->decl, copy));
             for (size_t j = 0; j < use->reads.count; j++)
                 gki_map_put(cx, &r.snapshots, use->reads.items[j].place, copy);
         }
@@ -122,7 +122,7 @@ static gk_node *resolve_scan(gki_lowering *l, gk_node *assign) {
     gk_node *pair[] = {array, gki_fresh_name(l, gki_format(l->cx, "old_%s", array->name))};
     return gki_make(
         l->cx, GK_BLOCK,
-        GKI_KIDS(take_snapshot(l, array, pair[1]), gki_with_kid(assign, 1, gki_rewrite(scan, redirect, pair))));
+        GKI_KIDS(gki_take_snapshot(l, array, pair[1]), gki_with_kid(assign, 1, gki_rewrite(scan, redirect, pair))));
 }
 
 static gk_node *visit(gki_walk *walk, gk_node *node) {
