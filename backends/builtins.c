@@ -206,6 +206,7 @@ static gk_node *print_formatted(gki_legalizer *z, const gk_node *call) {
 gk_node *gki_c_builtin(gki_legalizer *z, const gk_node *call) {
     switch (call->op) {
     case GKI_BARRIER:
+    case GKI_LANE_BARRIER:
     case GKI_FENCE: return gki_call(z->cx, gki_helper_name(z, gki_builtins[call->op].name, NULL, 0), 0, NULL);
     case GKI_PRINTF: return print_formatted(z, call);
     case GKI_BITCAST: return bitcast(z, call);

@@ -147,6 +147,13 @@ static const gki_type *guard_type(gki_checker *c, const gk_node *call) {
     return call->kids[2]->kind == GK_STRING ? gki_scalar(GK_BOOL) : refuse(c, call, 2, "a string");
 }
 
+static const gki_type *trait_type(gki_checker *c, const gk_node *call) {
+    const char *name = call->kids[0]->kind == GK_STRING ? call->kids[0]->name : "";
+    if (strcmp(name, "cpu") == 0 || strcmp(name, "lanes") == 0 || strcmp(name, "forward_progress") == 0)
+        return gki_scalar(GK_BOOL);
+    return gki_mistake(c, call->kids[0], "profile_has takes \"cpu\", \"lanes\" or \"forward_progress\"");
+}
+
 static const gki_type *format_type(gki_checker *c, const gk_node *call) {
     if (call->kids[0]->kind != GK_STRING) return refuse(c, call, 0, "a string");
     size_t next = 1;
@@ -193,6 +200,7 @@ gk_node *gki_check_builtin(gki_checker *c, gk_node *source, gki_builtin builtin)
     case GKI_RULE_LANE:
     case GKI_RULE_COLLECTIVE: call->type = exchange_type(c, call); break;
     case GKI_RULE_MEMORY: call->type = memory_type(c, call); break;
+    case GKI_RULE_TRAIT: call->type = trait_type(c, call); break;
     case GKI_RULE_CHECK: call->type = guard_type(c, call); break;
     default: call->type = gki_spread(c, call, arithmetic_type(c, call)); fold(call);
     }

@@ -2,6 +2,8 @@
  * imports, generics, typedefs, `auto`, closed ranges, unsized literals, and definitions that hide built-ins. */
 #include "passes/lower/passes.h"
 
+#include <string.h>
+
 typedef struct preparer {
     gki_lowering *l;
     gki_map constants;
@@ -125,6 +127,20 @@ static gk_node *with_sized_terms(const preparer *p, gk_node *call) {
     return gki_call(call->cx, call->type->name, GKI_KIDS(gki_with_kid(call, 0, terms)));
 }
 
+static bool profile_has(const preparer *p, const gk_node *call) {
+    const gki_profile *profile = p->l->profile;
+    const char *trait = call->kids[0]->name;
+    if (strcmp(trait, "cpu") == 0) return profile->is_cpu;
+    return strcmp(trait, "lanes") == 0 ? profile->has_lanes : profile->forward_progress;
+}
+
+/* The other arm goes before its callees are needed, so that they are not compiled. */
+static gk_node *prepare_if(preparer *p, gk_node *node) {
+    if (!gki_calls(node->kids[0], GKI_PROFILE_HAS)) return gki_map_kids(node, prepare_node, p);
+    gk_node *arm = prepare_node(node->kids[profile_has(p, node->kids[0]) ? 1 : 2], p);
+    return arm->kind == GK_BLOCK ? arm : gki_make(node->cx, GK_BLOCK, gki_present(arm), &arm);
+}
+
 static gk_node *prepare_node(gk_node *node, void *data) {
     preparer *p = data;
     gk_node *decl = node->decl;
@@ -139,7 +155,9 @@ static gk_node *prepare_node(gk_node *node, void *data) {
     case GK_FUNCTION:
         if (node->type->kind != GKI_VOID) node = gki_with_kid(node, GKI_RESULT, gki_type_node(node->cx, node->type));
         return gki_map_kids(node, prepare_node, p);
+    case GK_IF: return prepare_if(p, node);
     case GK_CALL_OF:
+        if (node->op == GKI_PROFILE_HAS) return gki_literal(node->cx, GK_BOOL, gki_integer_value(profile_has(p, node)));
         node = gki_map_kids(node, prepare_node, p);
         if (decl) return gki_with_name(node, need(p, decl, node->name)->name);
         if ((node->op == GKI_LEAST || node->op == GKI_GREATEST) && node->type->scalar == GKI_ISIZE)

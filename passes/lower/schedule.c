@@ -20,6 +20,15 @@ static gk_node *schedule_forall(const scheduler *s, gk_node *source) {
     return gki_plain_schedule(&forall);
 }
 
+gk_node *gki_schedule_after(const gki_forall *forall, gk_node *(*declined)(gki_forall *forall)) {
+    gki_forall copy = *forall;
+    size_t i = 0;
+    while (SCHEDULES[i] != declined) i++;
+    gk_node *plan = NULL;
+    while (!plan && ++i < GKI_COUNT(SCHEDULES)) plan = SCHEDULES[i](&copy);
+    return plan ? plan : gki_plain_schedule(&copy);
+}
+
 static gk_node *take_place(gk_node *node, void *source) {
     if (node->kind != GK_KERNEL) return node->effects & GKI_PARALLEL ? gki_map_kids(node, take_place, source) : node;
     node = gki_clone(node);

@@ -27,6 +27,9 @@ gk_node *gki_cpu_schedule(gki_forall *forall);
 gk_node *gki_plain_schedule(gki_forall *forall);
 gk_node *gki_plain_scan(gki_lowering *l, const gk_node *program, gk_node *assign);
 
+/* schedule.c: the plan of the first later schedule that applies, for the sizes that do not suit `declined`. */
+gk_node *gki_schedule_after(const gki_forall *forall, gk_node *(*declined)(gki_forall *forall));
+
 /* forall.c */
 gki_forall gki_open_forall(gki_lowering *l, const gk_node *program, gk_node *source);
 
