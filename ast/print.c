@@ -1,5 +1,6 @@
 /* Printing statements and declarations. */
 #include "ast/print.h"
+#include "ast/shape.h"
 
 #include <string.h>
 
@@ -55,7 +56,8 @@ static void print_simple(gki_printer *p, const gk_node *node, bool continued) {
         gki_put(p, " =");
     } else if (node->kind == GK_ASSIGN) {
         bool step = node->flags & GKI_STEP && node->kids[1]->kind == GK_LITERAL && node->kids[1]->value.integer == 1;
-        gki_print_expression(p, node->kids[0], step ? GKI_POSTFIX_PRECEDENCE : 0);
+        bool bare = !step && (p->for_c || gki_is_op(node->kids[0], GK_UNARY, GKI_DEREF));
+        gki_print_expression(p, node->kids[0], bare ? 0 : GKI_POSTFIX_PRECEDENCE);
         if (step) {
             gki_put(p, node->op == GKI_ADD ? "++" : "--");
             return;
@@ -85,12 +87,6 @@ static void print_block(gki_printer *p, const gk_node *block) {
 }
 
 static bool is_compound(const gk_node *node) { return node->kind >= GK_IF && node->kind <= GK_FORALL; }
-
-/* Whether an `else` after this statement would attach to an `if` inside it. */
-static bool would_steal_else(const gk_node *node) {
-    if (node->kind == GK_IF && !gki_present(node->kids[2])) return true;
-    return is_compound(node) && node->kind != GK_DO && would_steal_else(gki_last(node));
-}
 
 /* The statement under a branch or a loop. Returns whether it ended with a brace. */
 static bool print_body(gki_printer *p, const gk_node *body, bool needs_braces) {
@@ -130,7 +126,7 @@ static void continue_after(gki_printer *p, bool brace) {
 static void print_if(gki_printer *p, const gk_node *node) {
     const gk_node *otherwise = node->kids[2];
     print_head(p, "if", node->kids[0]);
-    bool needs_braces = (gki_present(otherwise) && would_steal_else(node->kids[1]));
+    bool needs_braces = (gki_present(otherwise) && gki_would_steal_else(node->kids[1]));
     bool brace = print_body(p, node->kids[1], needs_braces);
     if (!gki_present(otherwise)) return;
     continue_after(p, brace);
@@ -174,11 +170,25 @@ static void print_callable(gki_printer *p, const gk_node *node) {
     print_block(p, node->kids[GKI_BODY]);
 }
 
+/* C joins a line that ends in a backslash, or in its trigraph, to the next, which would move the comment's end. */
+static void print_comment(gki_printer *p, const char *text) {
+    gki_put(p, "");
+    for (const char *line = text; *line;) {
+        size_t length = strcspn(line, "\n"), kept = length;
+        while (kept > 0 && strchr(" \t\f\v", line[kept - 1])) kept--;
+        bool joins = (kept > 0 && line[kept - 1] == '\\') || (kept > 2 && memcmp(line + kept - 3, "?\?/", 3) == 0);
+        gki_append_bytes(&p->text, line, length);
+        if (joins && p->for_c) gki_append(&p->text, " .");
+        line += length;
+        if (*line) gki_append_bytes(&p->text, line++, 1);
+    }
+}
+
 /* Leaves the last line open, so that a comment can follow. */
 static void print_statement(gki_printer *p, const gk_node *node) {
     if (p->declaration && p->indent == 0 && p->declaration(p, node)) return;
     switch (node->kind) {
-    case GK_COMMENT:
+    case GK_COMMENT: print_comment(p, node->name); return;
     case GKI_VERBATIM: gki_put(p, node->name); return;
     case GK_BLOCK: print_block(p, node); return;
     case GK_IF: print_if(p, node); return;

@@ -149,7 +149,8 @@ static void print_bare(gki_printer *p, const gk_node *node) {
         gki_put(p, "]");
         break;
     case GK_FIELD:
-        gki_print_expression(p, node->kids[0], GKI_POSTFIX_PRECEDENCE);
+        /* A point after digits would be read as part of the number. */
+        gki_print_expression(p, node->kids[0], GKI_POSTFIX_PRECEDENCE + (node->kids[0]->kind == GK_LITERAL));
         gki_putf(p, ".%s", node->name);
         break;
     case GK_GENERATOR:

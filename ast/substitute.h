@@ -31,4 +31,15 @@ typedef struct gki_binding {
  * an item of a list; as a type; and, by a value that is itself a name, as a declared name, a field or a callee. */
 gk_node *gki_substitute(gk_node *tree, size_t count, const gki_binding bindings[]);
 
+/* The same for a user's bindings: each new node's shape is checked. If `avoid` is given, the tree's declarations take
+ * names that are free in it, so that they hide nothing where the result is placed. */
+gk_node *gki_instantiate_pattern(gk_node *tree, size_t count, const gki_binding bindings[], gki_names *avoid);
+
+static inline bool gki_is_hole(const gk_node *node) {
+    return node->name && node->name[0] == '$' && node->kind != GK_STRING && node->kind != GK_IMPORT;
+}
+
+/* The node under another name. */
+gk_node *gki_renamed(gk_node *node, const char *name);
+
 #endif

@@ -1,4 +1,5 @@
 /* The grammar's longer actions: declarations, ranges, and putting comments back among the statements. */
+#include "ast/shape.h"
 #include "parser/syntax.h"
 
 #include <string.h>
@@ -69,10 +70,8 @@ gk_node *gki_close_block(gki_parser *parser, int kind, gki_nodes items, gki_span
 }
 
 void gki_check_declared_name(const gk_node *name) {
-    static const char *const RESERVED[] = {"auto", "bool", "char", "double", "float", "int", "long", "short", "void"};
-    for (size_t i = 0; i < GKI_COUNT(RESERVED); i++)
-        if (strcmp(name->name, RESERVED[i]) == 0)
-            gki_report(name->cx, name->span, "'%s' is reserved, so it cannot be a name", name->name);
+    if (gki_is_reserved_type(name->name))
+        gki_report(name->cx, name->span, "'%s' is reserved, so it cannot be a name", name->name);
 }
 
 static gk_boundary boundary_named(const gk_node *word) {
