@@ -261,8 +261,7 @@ static gk_node *retarget(gk_node *node, void *target) {
     gk_target wanted = *(gk_target *)target;
     if (node->kind == GK_MODULE || node->kind == GK_IMPORT || node->kind == GK_LIST)
         return gki_map_kids(node, retarget, target);
-    if ((node->kind != GK_FUNCTION && node->kind != GK_KERNEL && node->kind != GK_INDEX_BLOCK) || node->op == wanted)
-        return node;
+    if ((!gki_is_callable(node) && node->kind != GK_INDEX_BLOCK) || node->op == wanted) return node;
     node = gki_clone(node);
     node->op = (uint8_t)wanted;
     if (node->kind == GK_KERNEL) node->kids[GKI_LAUNCH] = retarget(node->kids[GKI_LAUNCH], target);

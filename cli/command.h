@@ -13,11 +13,12 @@ typedef struct words {
 
 typedef struct options {
     gk_context *cx; /* has the options that the library knows */
-    words operands, outputs, retypes;
+    words operands, outputs, retypes, rewrites;
     const char *target, *device;
     words architectures;
     const char *prefix, *depfile;
     bool host, embed;
+    bool check, dot;
     bool lowered, json;
 } options;
 
@@ -39,6 +40,11 @@ void free_options(options *o);
 /* compile.c. Parses a file, and applies the options' rewrites. NULL leaves the reason in gk_error(). */
 gk_node *load_tree(const options *o, const char *path);
 
+/* rewrite.c. Applies the rules of --rewrite, each of which has its "=>". */
+gk_node *apply_rewrites(const options *o, gk_node *tree);
+
+exit_status format_command(const options *o);
+exit_status ast_command(const options *o);
 exit_status compile_command(const options *o);
 exit_status check_command(const options *o);
 exit_status run_command(const options *o);

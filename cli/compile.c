@@ -22,7 +22,7 @@ gk_node *load_tree(const options *o, const char *path) {
         tree = gk_retype(tree, from, text + length + 1);
         free(from);
     }
-    return tree;
+    return apply_rewrites(o, tree);
 }
 
 static exit_status choose_target(const options *o, const char *path, gk_target *target) {

@@ -12,8 +12,8 @@ static const struct {
     const char *name;
     exit_status (*run)(const options *o);
 } COMMANDS[] = {
-    {"run", run_command},     {"eval", eval_command},       {"bench", bench_command},
-    {"check", check_command}, {"devices", devices_command},
+    {"run", run_command},    {"eval", eval_command}, {"bench", bench_command},     {"check", check_command},
+    {"fmt", format_command}, {"ast", ast_command},   {"devices", devices_command},
 };
 
 static void report(const char *format, va_list arguments) {
@@ -62,6 +62,8 @@ bool has_extension(const char *path, const char *extension) {
 }
 
 static exit_status dispatch(options o) {
+    if (o.check && (!o.operands.count || strcmp(o.operands.items[0], "fmt") != 0))
+        return misuse("--check belongs to fmt; --checked keeps the guards in emitted source");
     for (size_t i = 0; o.operands.count && i < sizeof COMMANDS / sizeof COMMANDS[0]; i++) {
         if (strcmp(o.operands.items[0], COMMANDS[i].name) != 0) continue;
         o.operands = (words){o.operands.items + 1, o.operands.count - 1};

@@ -12,6 +12,8 @@ static const char HELP[] =
     "       gkc eval EXPRESSION ARGS...       work out an expression over arrays\n"
     "       gkc bench FILE.gk [ENTRY] ARGS... time a call and each of its kernels\n"
     "       gkc check FILE.gk...              report mistakes\n"
+    "       gkc fmt [--check] FILE.gk...      tidy files in place, or say which need it\n"
+    "       gkc ast FILE.gk [--json|--dot]    show the checked tree\n"
     "       gkc devices [--json]              list the devices\n"
     "\n"
     "An argument is name=value: a number, true or false, a list such as [[1,2],[3,4]], or a .npy file.\n"
@@ -21,6 +23,7 @@ static const char HELP[] =
     "  -D NAME=VALUE            override a constant or a type\n"
     "  -I FOLDER                look for imports there too\n"
     "  --retype FROM=TO         change element types: int=float, or in,out=float\n"
+    "  --rewrite 'FROM => TO'   apply a rule, such as 'pow($x, 2) => $x * $x'; repeatable\n"
     "  --lowered                with --target gk, show the kernels and the host plan\n"
     "  --device ID              cuda, opencl, cuda:1 (or GK_DEVICE)\n"
     "  --profile NAME           the schedules to use: cpu, gpu, nvidia (or GK_PROFILE)\n"
@@ -39,11 +42,31 @@ static const char HELP[] =
     "  --help, --version\n";
 
 /* The library's own options are SWITCH plus their number. */
-enum { TARGET = 256, RETYPE, LOWERED, DEVICE, PROFILE, JSON, VERSION, HOST, EMBED, ARCH, PREFIX, DEPFILE, SWITCH };
+enum {
+    TARGET = 256,
+    RETYPE,
+    REWRITE,
+    CHECK,
+    DOT,
+    LOWERED,
+    DEVICE,
+    PROFILE,
+    JSON,
+    VERSION,
+    HOST,
+    EMBED,
+    ARCH,
+    PREFIX,
+    DEPFILE,
+    SWITCH
+};
 
 static const struct option LONG_OPTIONS[] = {
     {"target", required_argument, NULL, TARGET},
     {"retype", required_argument, NULL, RETYPE},
+    {"rewrite", required_argument, NULL, REWRITE},
+    {"check", no_argument, NULL, CHECK},
+    {"dot", no_argument, NULL, DOT},
     {"lowered", no_argument, NULL, LOWERED},
     {"device", required_argument, NULL, DEVICE},
     {"profile", required_argument, NULL, PROFILE},
@@ -87,6 +110,11 @@ static exit_status take(options *o, int option, const char *value) {
     case RETYPE:
         o->retypes.items[o->retypes.count++] = value;
         return strchr(value, '=') ? SUCCESS : misuse("--retype takes FROM=TO, as in int=float");
+    case REWRITE:
+        o->rewrites.items[o->rewrites.count++] = value;
+        return strstr(value, "=>") ? SUCCESS : misuse("--rewrite takes 'FROM => TO', as in 'pow($x, 2) => $x * $x'");
+    case CHECK: o->check = true; return SUCCESS;
+    case DOT: o->dot = true; return SUCCESS;
     case PROFILE:
         if (strcmp(value, "cpu") != 0 && strcmp(value, "gpu") != 0 && strcmp(value, "nvidia") != 0)
             return misuse("--profile takes cpu, gpu or nvidia, not '%s'", value);
@@ -110,6 +138,7 @@ exit_status read_options(int count, char **arguments, options *o, bool *done) {
     o->operands.items = allocate((size_t)count, sizeof(char *));
     o->outputs.items = allocate((size_t)count, sizeof(char *));
     o->architectures.items = allocate((size_t)count, sizeof(char *));
+    o->rewrites.items = allocate((size_t)count, sizeof(char *));
     o->retypes.items = allocate((size_t)count, sizeof(char *));
     for (int option = 0; (option = getopt_long(count, arguments, "-:o:D:I:O:h", LONG_OPTIONS, NULL)) != -1;) {
         if (option == ':') return misuse("%s needs a value", arguments[optind - 1]);
@@ -138,4 +167,5 @@ void free_options(options *o) {
     free(o->outputs.items);
     free(o->architectures.items);
     free(o->retypes.items);
+    free(o->rewrites.items);
 }

@@ -89,7 +89,7 @@ static gk_node *expression_module(const options *o, const job *j) {
     gk_node *module = gk_expression_module(gk_parse_expression(o->cx, o->operands.items[0]),
                                            gk_list(o->cx, j->given_count, parameters));
     free(parameters);
-    return module;
+    return apply_rewrites(o, module);
 }
 
 exit_status eval_command(const options *o) {

@@ -1,4 +1,5 @@
 /* Wrapping an expression in a program that stores its value. */
+#include "ast/shape.h"
 #include "parser/parser.h"
 #include "passes/check/check.h"
 
@@ -11,6 +12,10 @@ static gk_node *program_of(gk_context *cx, gk_node *parameters, gk_node *stateme
 
 static gk_node *wrap(gk_node *expression, gk_node *parameters) {
     gk_context *cx = expression->cx;
+    if (!gki_is_expression(expression)) GKI_REFUSE(cx, "a '%s' is no expression", gk_kind_text(expression->kind));
+    parameters = gki_make(cx, GK_LIST, GKI_KIDS(gki_own(cx, parameters)));
+    GKI_EACH (parameter, parameters)
+        if (parameter->kind != GK_PARAMETER) GKI_REFUSE(cx, "a '%s' is no parameter", gk_kind_text(parameter->kind));
     gki_names names = {cx};
     gki_take_names(&names, expression);
     gki_take_names(&names, parameters);

@@ -16,6 +16,7 @@
 #include <gk/build.h>
 #include <gk/call.h>
 #include <gk/compiler.h>
+#include <gk/rewrite.h>
 #include <gk/runtime.h>
 #include <gk/tree.h>
 

@@ -74,6 +74,19 @@ static gk_node *check_bitcast(gki_checker *c, gk_node *source) {
     return call;
 }
 
+static const gki_type *derivative_type(gki_checker *c, const gk_node *call) {
+    const gk_node *by = call->kids[1];
+    const gki_type *type = gki_value_type(c, call->kids[0]), *variable = gki_value_type(c, by);
+    if (!gki_is_number(type) || !gki_is_floating(type)) return refuse(c, call, 0, "a floating value");
+    if (!gki_is_scalar(variable) || !gki_is_floating(variable)) return refuse(c, call, 1, "a floating variable");
+    if (by->kind != GK_NAME || !by->decl || by->decl->flags & (GKI_GLOBAL | GKI_SHARED))
+        return gki_mistake(c, by, "diff needs the name of a local variable or a parameter here");
+    if (gki_is_array(by->type) && !gki_is_array(call->kids[0]->type))
+        return gki_mistake(c, call, "the derivative by an array is taken element by element, but this is one value");
+    return gki_spread(c, call,
+                      type->scalar == GKI_UNSIZED ? gki_with_scalar(type, variable->scalar) : gki_promoted(type));
+}
+
 static const gki_type *atomic_type(gki_checker *c, const gk_node *call) {
     const gk_node *address = call->kids[0];
     if (!gki_is_reference(address->type) || gki_rank(address->type) > 1)
@@ -188,12 +201,13 @@ gk_node *gki_check_builtin(gki_checker *c, gk_node *source, gki_builtin builtin)
     if (row->rule == GKI_RULE_REINTERPRET) return check_bitcast(c, source);
     if (row->rule == GKI_RULE_REDUCTION || row->rule == GKI_RULE_PREFIXES)
         return gki_check_reduction(c, source, builtin);
-    bool per_element = row->rule <= GKI_RULE_BITS;
+    bool per_element = row->rule <= GKI_RULE_BITS || row->rule == GKI_RULE_DERIVATIVE;
     gk_node *call = gki_check_arguments(c, source, per_element && c->scope->elementwise);
     call->op = (uint8_t)builtin;
     gki_seal(call);
     if (gki_has_mistaken_kid(call)) return call;
     switch (row->rule) {
+    case GKI_RULE_DERIVATIVE: call->type = derivative_type(c, call); break;
     case GKI_RULE_ATOMIC: call->type = atomic_type(c, call); break;
     case GKI_RULE_COMMAND: call->type = command_type(c, call); break;
     case GKI_RULE_FORMAT: call->type = format_type(c, call); break;

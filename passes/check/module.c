@@ -2,6 +2,7 @@
 #include "parser/parser.h"
 #include "passes/analysis/forall.h"
 #include "passes/check/checker.h"
+#include "passes/symbolic/symbolic.h"
 
 #include <string.h>
 
@@ -149,6 +150,7 @@ static void check_rules(const gki_checker *c) {
     for (size_t i = 0; i < c->callables.count; i++) {
         gk_node *callable = c->callables.items[i];
         gki_check_effects(callable);
+        gki_check_derivatives(callable);
         if (callable->kind == GK_KERNEL) gki_check_uniformity(callable);
         if (callable->kind == GK_PROGRAM) gki_check_foralls(callable);
     }

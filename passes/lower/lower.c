@@ -13,6 +13,7 @@ static const gki_profile PROFILES[] = {
 
 static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_prepare,           /* instances, literal widths, half-open ranges */
+    gki_differentiate,     /* each diff becomes the code that works it out */
     gki_index_arrays,      /* whole-array expressions get indices */
     gki_hoist_reductions,  /* a program's own reductions become foralls that fold */
     gki_place_scalars,     /* each scalar and each serial statement goes to the host or to the device */

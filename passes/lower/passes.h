@@ -9,6 +9,7 @@
 #include "support/text.h"
 
 gk_node *gki_prepare(gki_lowering *l, gk_node *module);
+gk_node *gki_differentiate(gki_lowering *l, gk_node *module);
 gk_node *gki_index_arrays(gki_lowering *l, gk_node *module);
 gk_node *gki_hoist_reductions(gki_lowering *l, gk_node *module);
 gk_node *gki_place_scalars(gki_lowering *l, gk_node *module);
