@@ -97,7 +97,9 @@ static void print_helper(prelude *p, const gki_helper *helper) {
     }
     gki_text *text = strstr(c, "$F") ? &p->functions : &p->lines;
     if (text == &p->functions) gki_append(text, "\n");
-    fill_in(text, c, helper, p->target == GK_CUDA ? "__device__ inline" : "static inline");
+    const char *in_opencl =
+        strstr(c, "*scratch") || strstr(helper->name, "shared") ? GKI_ALWAYS_INLINE " static inline" : "static inline";
+    fill_in(text, c, helper, p->target == GK_CUDA ? "__device__ inline" : in_opencl);
 }
 
 void gki_print_prelude(gki_text *text, const gki_unit *unit, gk_target target) {

@@ -219,12 +219,19 @@ static void print_block_size(gki_printer *p, const gk_node *launch) {
     gki_put_space(p, -1);
 }
 
+static bool takes_shared_memory(const gk_node *function) {
+    GKI_EACH (parameter, function->kids[GKI_PARAMETERS])
+        if (parameter->op == GKI_SHARED_SPACE) return true;
+    return false;
+}
+
 static void print_function(gki_printer *p, const gk_node *function) {
     const dialect *d = &DIALECTS[function->op];
     const gk_node *launch = function->kids[GKI_LAUNCH];
     bool is_kernel = function->kind == GK_KERNEL;
     if (is_kernel && !((const gki_unit *)p->data)->has_offsets) describe_launch(p, function, d);
     if (is_kernel && function->op == GK_CUDA && !((const gki_unit *)p->data)->in_namespace) gki_put(p, "extern \"C\" ");
+    if (!is_kernel && function->op == GK_OPENCL && takes_shared_memory(function)) gki_put(p, GKI_ALWAYS_INLINE " ");
     gki_putf(p, "%s %s ", is_kernel ? d->kernel : d->function, function->kids[GKI_RESULT]->name);
     if (launch->slot) print_block_size(p, launch);
     gki_putf(p, "%s(", function->name);
