@@ -105,8 +105,11 @@ static gk_node *exchange(gki_legalizer *z, const gk_node *call) {
                  {"up", "lane - by", "_up", "up"},
                  {"down", "lane + by", "_down", "down"},
                  {"xor", "lane ^ by", "_xor", "bfly"}};
-    static const char *const COMBINED[] = {"a + b", "a < b || a != a ? a : b", "a > b || a != a ? a : b", "a | b",
-                                           "a & b"};
+    static const char *const COMBINED[][2] = {{"a + b", "a + b"},
+                                              {"min(a, b)", "a < b || a != a ? a : b"},
+                                              {"max(a, b)", "a > b || a != a ? a : b"},
+                                              {"a | b"},
+                                              {"a & b"}}; /* for integers, and for floats */
     gk_context *cx = z->cx;
     const gki_type *type = call->op == GKI_BALLOT ? gki_scalar(GK_BOOL) : gki_sized(z, call->type);
     const char *c_type = gki_c_type(z, gki_promoted(type), false), *name = NULL;
@@ -114,7 +117,7 @@ static gk_node *exchange(gki_legalizer *z, const gk_node *call) {
     if (call->op == GKI_BALLOT) return gki_call(cx, gki_helper_name(z, "ballot", NULL, 0), GKI_KIDS(value, scratch));
     if (gki_rule_of(call) == GKI_RULE_COLLECTIVE) {
         name = gki_helper_name(z, "block", gki_format(cx, "%s_%s", call->name + strlen("block_"), type->name), 'T',
-                               c_type, 'X', COMBINED[call->op - GKI_BLOCK_SUM], 0);
+                               c_type, 'X', COMBINED[call->op - GKI_BLOCK_SUM][gki_is_floating(type)], 0);
         return gki_call(cx, name, GKI_KIDS(value, scratch));
     }
     int kind = call->op - GKI_LANE_READ;

@@ -74,8 +74,8 @@ const char *gki_typed_helper(gki_legalizer *z, const char *row, const gki_type *
     bool is_long = type->size == 8, integer = gki_is_integer(type), is_unsigned = gki_is_unsigned(type);
     const char *name = gki_c_type(z, type, false),
                *twin = integer ? gki_c_type(z, gki_scalar(is_long ? GK_ULONG : GK_UINT), false) : NULL;
-    return gki_helper_name(z, row, type->name, 'T', name, 'U', twin, 'B', is_long ? "64" : "32", 'K',
-                           integer ? (is_long ? "ll" : "") : (is_long ? "d" : "f"), 'M',
+    return gki_helper_name(z, row, type->name, 'T', name, 'U', twin, 'Q', integer ? "" : " || x != x", 'B',
+                           is_long ? "64" : "32", 'K', integer ? (is_long ? "ll" : "") : (is_long ? "d" : "f"), 'M',
                            is_long ? (is_unsigned ? "umul64" : "mul64") : (is_unsigned ? "umul" : "mul"), 0);
 }
 
