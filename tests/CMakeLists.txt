@@ -25,3 +25,28 @@ foreach(file IN LISTS files)
   get_filename_component(name "${file}" NAME_WE)
   add_test(NAME language.${name} COMMAND language_tests "${file}")
 endforeach()
+
+# Each test_*.py in cli/ is a test. One that lacks a tool shows as skipped.
+find_program(GK_PYTHON python3)
+file(GLOB files CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file IN LISTS files)
+  get_filename_component(module "${file}" NAME_WE)
+  string(REPLACE "test_" "cli." name "${module}")
+  add_test(NAME ${name} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/cli"
+           COMMAND "${CMAKE_COMMAND}" -E env "GKC=$<TARGET_FILE:gkc>" "GK_LIBRARY=$<TARGET_FILE:gk>"
+                   "GK_LANGUAGE_TESTS=$<TARGET_FILE:language_tests>" "${GK_PYTHON}" -B -m unittest -v ${module})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+  if(NOT GK_PYTHON)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endforeach()
+
+# A locale that writes decimal commas, for the test that numbers ignore it.
+find_program(GK_LOCALEDEF localedef)
+if(GK_LOCALEDEF AND NOT EXISTS "${CMAKE_CURRENT_BINARY_DIR}/de_DE")
+  execute_process(COMMAND "${GK_LOCALEDEF}" -i de_DE -f ISO-8859-1 "${CMAKE_CURRENT_BINARY_DIR}/de_DE" ERROR_QUIET)
+endif()
+set_tests_properties(api PROPERTIES ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
+
+configure_file(environment.cmake.in environment.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")

@@ -1,0 +1,12 @@
+"""Each emitted .cu compiles alone, without warnings."""
+
+import shutil
+import unittest
+
+from common import InFolder
+
+
+@unittest.skipUnless(shutil.which("nvcc"), "nvcc is not installed")
+class Nvcc(InFolder):
+    def test_cuda(self):
+        self.call("nvcc", "-Werror", "all-warnings", "-arch=sm_75", "-ptx", *self.emitted(".cu"))
