@@ -1,4 +1,5 @@
-/* `gkc bench`: the time of a call and of each of its kernels, beside the device's own copy rate. */
+/* `gkc bench`: the time of a call and of each of its kernels, beside the device's own copy rate, and the
+ * schedule that each statement got. */
 #include "job.h"
 
 #include <stdlib.h>
@@ -104,6 +105,11 @@ static exit_status report(const job *j) {
         if (k->path) printf(", %s:%d", k->path, k->line);
         putchar('\n');
     }
+    const char *schedules = gk_entry_schedules(j->entry);
+    if (!schedules) return library_fault();
+    if (schedules[0]) printf("\n  schedules\n");
+    for (const char *line = schedules; *line; line += strcspn(line, "\n") + 1)
+        printf("  %.*s\n", (int)strcspn(line, "\n"), line);
     return SUCCESS;
 }
 

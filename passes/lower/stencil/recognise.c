@@ -1,7 +1,7 @@
 /* Recognising a time loop, or a lone forall, as a stencil. rule.c looks inside each forall. */
 #include "passes/lower/stencil/stencil.h"
 
-enum { MAX_STAGES = 8, MAX_GRIDS = 16, MAX_ADDEND = 1 << 20 };
+enum { MAX_ADDEND = 1 << 20 };
 
 /* The statements of one step, sorted. */
 typedef struct step {
@@ -37,11 +37,20 @@ bool gki_constant_difference(gk_node *a, gk_node *b, int64_t *difference) {
     return a && b ? gki_equal(a, b) : a == b;
 }
 
+bool gki_stays_inside(const gki_stage *stage, const gki_stencil_grid *grid, int axis, int offset) {
+    int64_t below = 0, above = 0;
+    return gki_constant_difference(stage->first[axis], gki_int(grid->decl->cx, 0), &below) &&
+           gki_constant_difference(stage->end[axis], grid->extent[axis], &above) && below + offset >= 0 &&
+           above + offset <= 0;
+}
+
 gki_stencil_grid gki_grid_of(gk_node *decl) {
     gki_stencil_grid grid = {decl, decl->type};
     for (int axis = 0; axis < GKI_STENCIL_RANK && gki_is_array(grid.element); axis++) {
         gk_node *extent = grid.element->extent;
         grid.extent[axis] = gki_known(extent) ? gki_int(decl->cx, extent->value.integer) : extent;
+        if (!gki_known(extent) && gki_is_unsigned(gki_promoted(extent->type)))
+            grid.extent[axis] = gki_convert(extent, gki_scalar(GKI_ISIZE));
         grid.element = grid.element->element;
     }
     return grid;
@@ -92,7 +101,7 @@ static const char *add_stage(step *t, gk_node *forall) {
     if (ranges->count > GKI_STENCIL_RANK) return "a forall has more than three ranges";
     if (s->stages.count && (int)ranges->count != s->rank) return "the step's foralls differ in their number of ranges";
     if (varies(t, ranges)) return "a range changes from step to step";
-    if (s->stages.count == MAX_STAGES) return "the step has too many foralls";
+    if (s->stages.count == GKI_STENCIL_STAGES) return "the step has too many foralls";
     s->rank = (int)ranges->count;
     for (int axis = 0; axis < s->rank; axis++) {
         gk_node *range = ranges->kids[axis];
@@ -195,5 +204,5 @@ const char *gki_recognise_stencil(gki_stencil *s) {
         obstacle = gki_extract_rule(s, &s->stages.items[i], t.counter, &t.locals);
         if (!obstacle) note_coverage(s, &s->stages.items[i]);
     }
-    return !obstacle && s->grids.count > MAX_GRIDS ? "the step uses too many arrays" : obstacle;
+    return !obstacle && s->grids.count > GKI_STENCIL_GRIDS ? "the step uses too many arrays" : obstacle;
 }

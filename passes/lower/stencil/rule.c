@@ -109,13 +109,6 @@ static size_t grid_of(extractor *e, gk_node *decl) {
     return e->s->grids.count - 1;
 }
 
-static bool stays_inside(const extractor *e, const gki_stencil_grid *grid, int axis, int offset) {
-    int64_t below = 0, above = 0;
-    return gki_constant_difference(e->stage->first[axis], gki_int(e->cx, 0), &below) &&
-           gki_constant_difference(e->stage->end[axis], grid->extent[axis], &above) && below + offset >= 0 &&
-           above + offset <= 0;
-}
-
 /* Whether an access is to a cell at a constant offset, and needs no guard. */
 static bool match_tap(extractor *e, const gk_node *access, gki_tap *tap) {
     const gk_node *root = access;
@@ -130,10 +123,10 @@ static bool match_tap(extractor *e, const gk_node *access, gki_tap *tap) {
         meaning index = affine(e, access->kids[1]);
         if (!index.is_affine || index.axis != axis || llabs(index.offset) > GKI_STENCIL_RADIUS) return false;
         tap->offset[axis] = (int)index.offset;
-        if (stays_inside(e, &grid, axis, tap->offset[axis])) continue;
+        if (gki_stays_inside(e->stage, &grid, axis, tap->offset[axis])) continue;
         if (access->op == GKI_GUARDED) return false;
         /* An axis that the stage writes is not empty while the rule runs. */
-        if (access->flags & GKI_MAYBE_EMPTY && !stays_inside(e, &grid, axis, 0)) return false;
+        if (access->flags & GKI_MAYBE_EMPTY && !gki_stays_inside(e->stage, &grid, axis, 0)) return false;
         tap->mode[axis] = access->op;
     }
     tap->grid = grid_of(e, decl);

@@ -7,7 +7,7 @@
 
 #include "passes/lower/passes.h"
 
-enum { GKI_STENCIL_RANK = 3, GKI_STENCIL_RADIUS = 8 };
+enum { GKI_STENCIL_RANK = 3, GKI_STENCIL_RADIUS = 8, GKI_STENCIL_STAGES = 8, GKI_STENCIL_GRIDS = 16 };
 
 /* An array that is written, or read at constant offsets. */
 typedef struct gki_stencil_grid {
@@ -65,6 +65,9 @@ const char *gki_recognise_stencil(gki_stencil *stencil);
 /* Whether `a` is `b` plus a constant, by their spelling. */
 bool gki_constant_difference(gk_node *a, gk_node *b, int64_t *difference);
 
+/* Whether a stage's range, moved by an offset, is plainly within a grid. */
+bool gki_stays_inside(const gki_stage *stage, const gki_stencil_grid *grid, int axis, int offset);
+
 /* An array of the program, as a grid that is not written. */
 gki_stencil_grid gki_grid_of(gk_node *decl);
 
@@ -79,6 +82,16 @@ const char *gki_extract_rule(gki_stencil *stencil, gki_stage *stage, const gk_no
 gk_node *gki_apply_rule(const gki_stencil *stencil, const gki_stage *stage, gk_node *const taps[],
                         gk_node *const position[], gk_node *step, gk_node *const targets[]);
 
+/* A tap's cell in `array`. `anywhere` makes it follow its modes, and be safe to load outside the grid. */
+gk_node *gki_read_tap(const gki_stencil *stencil, const gki_tap *tap, gk_node *array, gk_node *const position[],
+                      bool anywhere);
+
+/* Whether any tap has an offset; with `written`, any tap of a written grid. */
+bool gki_reads_neighbours(const gki_stencil *stencil, bool written);
+
+/* Gives a plan's kernels the source's place, for messages and profiles. */
+gk_node *gki_place_kernels(const gki_stencil *stencil, gk_node *plan);
+
 /* A parameter with a variable's name and type, less its boundary modes. An array is const. */
 gk_node *gki_parameter_like(const gk_node *decl, const char *name);
 
@@ -89,5 +102,6 @@ void gki_add_inputs_of(gki_nodes *inputs, gk_node *expression);
 /* A schedule gives statements for the plan, which replace the source, or NULL if it does not apply. The pass offers
  * each time loop to the schedules and, if none takes it, each of its foralls. */
 typedef gk_node *gki_stencil_schedule(gki_stencil *stencil);
+gki_stencil_schedule gki_blocked_schedule, gki_split_schedule;
 
 #endif

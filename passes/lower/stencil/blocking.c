@@ -1,0 +1,240 @@
+/* The schedule that blocks a time loop: what one step does along each axis, which passes suit, and the plan that
+ * runs them. */
+#include "passes/lower/stencil/blocking.h"
+
+#include <stdlib.h>
+
+enum {
+    SMALL_GRID = 1 << 20, /* cells: fewer cannot keep a GPU's pipelines busy */
+    NARROW_ROW = 48,
+    MATH_OPERATIONS = 16
+};
+
+static int greater(int a, int b) { return a > b ? a : b; }
+
+void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest) {
+    int offset = tap->offset[axis], other = offset;
+    if (offset && tap->mode[axis] == GK_CLAMP) other = 0;
+    if (offset && tap->mode[axis] == GK_MIRROR) other = offset > 0 ? 1 - offset : -1 - offset;
+    *least = offset < other ? offset : other;
+    *greatest = greater(offset, other);
+}
+
+gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis) {
+    gki_reach reach = {0, 0};
+    for (size_t i = 0; i < stage->taps.count; i++) {
+        int least = 0, greatest = 0;
+        if (s->grids.items[stage->taps.items[i].grid].is_written)
+            gki_tap_span(&stage->taps.items[i], axis, &least, &greatest);
+        reach = (gki_reach){greater(reach.below, -least), greater(reach.above, greatest)};
+    }
+    return reach;
+}
+
+bool gki_spans_domain(const gki_blocking *b, size_t grid, int axis) {
+    int64_t gap = 0;
+    return gki_constant_difference(b->s->grids.items[grid].extent[axis], b->axes[axis].extent, &gap) && !gap;
+}
+
+gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *const position[]) {
+    gk_node *inside = NULL;
+    for (int axis = 0; axis < b->s->rank; axis++)
+        if (!stage->covers[axis] || !gki_spans_domain(b, stage->outputs.items[0], axis))
+            inside = gki_and(gki_and(inside, gki_binary(GKI_GE, position[axis], stage->first[axis])),
+                             gki_binary(GKI_LT, position[axis], stage->end[axis]));
+    return inside;
+}
+
+/* The greater or the lesser of two bounds. */
+static gk_node *tighter(gki_builtin pick, gk_node *bound, gk_node *other) {
+    int64_t gap = 0;
+    if (!gki_constant_difference(bound, other, &gap)) return gki_builtin_call(bound->cx, pick, GKI_KIDS(bound, other));
+    return (gap > 0) == (pick == GKI_MAX) ? bound : other;
+}
+
+void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, gk_node **first, gk_node **end) {
+    *first = tighter(GKI_MAX, *first, stage->first[axis]);
+    *end = tighter(GKI_MIN, *end, stage->end[axis]);
+    for (size_t grid = 0; grid < s->grids.count; grid++) {
+        int below = -GKI_STENCIL_RADIUS, above = -GKI_STENCIL_RADIUS;
+        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+            if (tap->grid != grid) continue;
+            below = greater(below, -tap->offset[axis]);
+            above = greater(above, tap->offset[axis]);
+        }
+        if (below + above < 0) continue;
+        *first = tighter(GKI_MAX, *first, gki_int(s->l->cx, below));
+        *end = tighter(GKI_MIN, *end, gki_plus(s->grids.items[grid].extent[axis], -above));
+    }
+}
+
+static const char *find_domain(gki_blocking *b, int axis) {
+    gki_axis *a = &b->axes[axis];
+    for (size_t i = 0; i < b->s->grids.count; i++) {
+        const gki_stencil_grid *grid = &b->s->grids.items[i];
+        int64_t gap = 0;
+        if (!grid->is_written) continue;
+        if (a->extent && !gki_constant_difference(grid->extent[axis], a->extent, &gap))
+            return gki_format(b->cx, "the shape of '%s' is unrelated to the other written grids'", grid->decl->name);
+        if (!a->extent || gap > 0) a->extent = grid->extent[axis];
+    }
+    return NULL;
+}
+
+static const char *describe_axis(gki_blocking *b, int axis) {
+    const gki_stencil *s = b->s;
+    gki_axis *a = &b->axes[axis];
+    a->calm_first = gki_int(b->cx, 0);
+    a->calm_end = a->extent;
+    a->is_seamless = true;
+    for (const gki_stage *stage = s->stages.items; stage < s->stages.items + s->stages.count; stage++) {
+        gki_reach reach = gki_stage_reach(s, stage, axis);
+        a->reach = (gki_reach){a->reach.below + reach.below, a->reach.above + reach.above};
+        gki_narrow_to_calm(s, stage, axis, &a->calm_first, &a->calm_end);
+        a->is_seamless &= stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis);
+        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+            const gki_stencil_grid *grid = &s->grids.items[tap->grid];
+            gk_boundary mode = tap->mode[axis];
+            int offset = tap->offset[axis];
+            bool spans = gki_spans_domain(b, tap->grid, axis);
+            if (mode && !spans && grid->is_written && mode != GK_ZERO)
+                return gki_format(b->cx, "'%s' has a boundary mode, and is smaller than another grid",
+                                  grid->decl->name);
+            a->wraps |= offset && mode == GK_WRAP && spans;
+            a->is_seamless &= spans && (!offset || mode == GK_WRAP);
+        }
+    }
+    a->is_seamless &= a->wraps;
+    /* A range's bounds may be long, and far outside the domain. */
+    a->calm_first = tighter(GKI_MIN, a->calm_first, a->extent);
+    a->calm_end = tighter(GKI_MAX, a->calm_end, gki_int(b->cx, 0));
+    return NULL;
+}
+
+static bool count_operation(gk_node *node, void *data) {
+    int *operations = data;
+    if (node->kind == GK_CALL_OF && node->decl && *operations < 1 << 16) gki_find(node->decl, count_operation, data);
+    bool divides = gki_is_op(node, GK_BINARY, GKI_DIV) || gki_is_op(node, GK_BINARY, GKI_MOD);
+    if (gki_known(node)) return false;
+    if (divides || gki_rule_of(node) == GKI_RULE_MATH) *operations += divides ? MATH_OPERATIONS / 2 : MATH_OPERATIONS;
+    *operations += node->kind == GK_BINARY || node->kind == GK_SELECT || node->kind == GK_INDEX ||
+                   node->kind == GK_IF || (node->kind == GK_ASSIGN && node->op) ||
+                   gki_rule_of(node) == GKI_RULE_NUMERIC;
+    return false;
+}
+
+static const char *describe(gki_blocking *b) {
+    gki_stencil *s = b->s;
+    for (int axis = 0; axis < s->rank; axis++) {
+        const char *obstacle = find_domain(b, axis);
+        if (!obstacle) obstacle = describe_axis(b, axis);
+        if (obstacle) return obstacle;
+    }
+    b->operations = 1;
+    for (size_t i = 0; i < s->stages.count; i++) {
+        if (s->stages.items[i].rule->effects & (GKI_LOOPS | GKI_REDUCES))
+            return "the rule loops, so the halos would cost more than the passes that they save";
+        gki_find(s->stages.items[i].rule, count_operation, &b->operations);
+    }
+    for (size_t i = 0; i < s->grids.count; i++) {
+        const gki_stencil_grid *grid = &s->grids.items[i];
+        b->traffic += (int)grid->element->size * (grid->is_written ? 2 : 1);
+        if (!grid->is_written) continue;
+        b->written_bytes += (int)grid->element->size;
+        b->twins[i] = gki_fresh_name(s->l, gki_format(b->cx, "next_%s", grid->decl->name));
+    }
+    b->step = gki_fresh_name(s->l, "first_step");
+    b->count = gki_fresh_name(s->l, "count");
+    return NULL;
+}
+
+static gki_nodes inputs_of(const gki_stencil *s) {
+    gki_nodes inputs = {0};
+    for (size_t i = 0; i < s->grids.count; i++) gki_add_input(&inputs, s->grids.items[i].decl);
+    for (const gki_stage *stage = s->stages.items; stage < s->stages.items + s->stages.count; stage++) {
+        gki_add_inputs_of(&inputs, stage->forall->kids[0]);
+        for (size_t i = 0; i < stage->inputs.count; i++) gki_add_input(&inputs, stage->inputs.items[i]);
+    }
+    return inputs;
+}
+
+static gk_node *twin_of(const gki_blocking *b, const gk_node *decl) {
+    for (size_t i = 0; i < b->s->grids.count; i++)
+        if (b->s->grids.items[i].decl == decl) return b->twins[i];
+    return NULL;
+}
+
+static gk_node *scalar_parameter(const gki_type *type, const gk_node *name) {
+    return gki_make_named(name->cx, GK_PARAMETER, name->name, GKI_KIDS(gki_type_node(name->cx, type)));
+}
+
+/* Makes a program of a pass, and gives the statements that take all the steps with it. */
+static gk_node *run_passes(const gki_blocking *b, const gki_pass *pass) {
+    const gki_stencil *s = b->s;
+    gk_context *cx = b->cx;
+    gki_quoter q = {s->l, "passes/lower/stencil/blocking.gk"};
+    gki_nodes inputs = inputs_of(s);
+    gk_node *parameters = NULL, *there = NULL, *back = NULL, *twins = NULL;
+    for (size_t i = 0; i < inputs.count; i++) {
+        gk_node *input = gki_reference(inputs.items[i]), *twin = twin_of(b, inputs.items[i]);
+        parameters = gki_then(parameters, gki_parameter_like(inputs.items[i], input->name));
+        there = gki_then(gki_then(there, input), twin);
+        back = gki_then(gki_then(back, twin), input);
+        if (!twin) continue;
+        parameters = gki_then(parameters, gki_with_flags(gki_parameter_like(inputs.items[i], twin->name), 0));
+        twins = gki_then(twins, gki_scratch(cx, twin->name, input->type));
+    }
+    parameters = gki_then(parameters, scalar_parameter(gki_scalar(GK_LONG), b->step));
+    parameters = gki_then(parameters, scalar_parameter(gki_scalar(GK_INT), b->count));
+    const char *name = gki_fresh(&s->l->names, gki_format(cx, "%s_pass", s->program->name));
+    gk_node *body = gki_place_kernels(s, gki_make(cx, GK_BLOCK, 1, &pass->body));
+    gk_node *program = gki_make_named(
+        cx, GK_PROGRAM, name,
+        GKI_KIDS(gki_make(cx, GK_LIST, 0, NULL), gki_type_node(cx, &gki_void_type), parameters, gki_nothing(cx), body));
+    gki_take_names(&s->l->names, program);
+    GKI_PUSH(cx, &s->l->added, gki_with_flags(program, GKI_GENERATED));
+    gki_bind_names(&q, "", "$done $there $back");
+    gki_bind(&q, "$first", s->first_step);
+    gk_node *calls =
+        gki_then(gki_call(cx, name, GKI_KIDS(there, gki_say(&q, "$first + $done"), gki_say(&q, "$there"))),
+                 gki_call(cx, name, GKI_KIDS(back, gki_say(&q, "$first + $done + $there"), gki_say(&q, "$back"))));
+    return GKI_FILL(&q, "passes", {"$twins", twins}, {"$depth", pass->depth}, {"$steps", s->steps}, {"$calls", calls});
+}
+
+/* The pipeline reflects an index at most once, and loads from every grid. Tests reach it with small grids by defining
+ * `pipeline_any_size`. */
+static gk_node *suits_pipeline(const gki_blocking *b) {
+    const gki_stencil *s = b->s;
+    gk_node *cells = NULL, *suits = NULL;
+    bool any_size = gki_defined(b->cx, "pipeline_any_size") != NULL;
+    for (int axis = 0; axis < s->rank; axis++) {
+        gk_node *least = b->axes[axis].extent;
+        cells = cells ? gki_binary(GKI_MUL, cells, least) : gki_call(b->cx, "long", 1, &least);
+        for (size_t i = 0; i < s->grids.count; i++) least = tighter(GKI_MIN, least, s->grids.items[i].extent[axis]);
+        bool is_row = axis == s->rank - 1 && !any_size;
+        suits = gki_and(suits, gki_binary(GKI_GE, least, gki_int(b->cx, is_row ? NARROW_ROW : GKI_STENCIL_RADIUS)));
+    }
+    return any_size ? suits : gki_and(gki_binary(GKI_GE, cells, gki_int(b->cx, SMALL_GRID)), suits);
+}
+
+gk_node *gki_blocked_schedule(gki_stencil *s) {
+    if (!s->steps || !gki_reads_neighbours(s, true)) return NULL;
+    gki_blocking b = {s, s->l->cx};
+    gki_pass tiles = {0}, pipeline = {0};
+    const char *obstacle = describe(&b);
+    if (!obstacle) obstacle = gki_tile_pass(&b, &tiles);
+    if (obstacle) {
+        gki_note(s->l, s->source, "not blocked in time: %s", obstacle);
+        return NULL;
+    }
+    bool wants_pipeline = !s->l->profile->is_cpu && s->rank > 1;
+    if (wants_pipeline) obstacle = gki_pipeline_pass(&b, &pipeline);
+    if (!pipeline.body) {
+        gki_note(s->l, s->source, "blocked in time: %s", tiles.summary);
+        if (obstacle) gki_note(s->l, s->source, "not pipelined in registers: %s", obstacle);
+        return run_passes(&b, &tiles);
+    }
+    gki_note(s->l, s->source, "blocked in time: %s; for small grids, %s", pipeline.summary, tiles.summary);
+    gk_node *large = run_passes(&b, &pipeline);
+    return gki_either_way(suits_pipeline(&b), large, run_passes(&b, &tiles));
+}
