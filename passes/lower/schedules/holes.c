@@ -1,0 +1,41 @@
+/* Sets of holes. */
+#include "passes/lower/schedules/holes.h"
+
+#include <string.h>
+
+static gki_binding *find(const gki_holes *holes, const char *hole) {
+    for (size_t i = 0; i < holes->bindings.count; i++)
+        if (strcmp(holes->bindings.items[i].name, hole) == 0) return &holes->bindings.items[i];
+    return NULL;
+}
+
+gk_node *gki_set_hole(gki_holes *holes, const char *hole, gk_node *value) {
+    gki_binding *binding = find(holes, hole);
+    if (binding)
+        binding->value = value;
+    else
+        GKI_PUSH(holes->l->cx, &holes->bindings, (gki_binding){hole, value});
+    return value;
+}
+
+gk_node *gki_set_number(gki_holes *holes, const char *hole, int64_t value) {
+    return gki_set_hole(holes, hole, gki_int(holes->l->cx, value));
+}
+
+void gki_name_holes(gki_holes *holes, const char *const list[]) {
+    for (; *list; list++) gki_set_hole(holes, *list, gki_fresh_name(holes->l, *list + 1));
+}
+
+gk_node *gki_hole(const gki_holes *holes, const char *hole) {
+    const gki_binding *binding = find(holes, hole);
+    if (!binding) gki_fail(holes->l->cx, (gki_span){0}, "nothing is given for the hole %s", hole);
+    return binding->value;
+}
+
+gk_node *gki_fill(const gki_holes *holes, const char *name) {
+    const gki_bindings *all = &holes->bindings;
+    return holes->monoid ? gki_monoid_fragment(holes->monoid, holes->path, name, all->count, all->items)
+                         : gki_fragment(holes->l->cx, holes->path, name, all->count, all->items);
+}
+
+void gki_fill_hole(gki_holes *holes, const char *hole) { gki_set_hole(holes, hole, gki_fill(holes, hole + 1)); }

@@ -1,0 +1,177 @@
+/* The schedule for foralls whose iterations hold long reductions. rows.gk says how it works. */
+#include "passes/lower/schedules/rows.h"
+#include "passes/lower/schedules/holes.h"
+#include "passes/lower/schedules/tiles.h"
+
+static const char TEMPLATES[] = "passes/lower/schedules/rows.gk";
+
+enum { GUESSED_TERMS = 32, MAX_UNROLLED_NODES = 150 };
+
+typedef struct scheduler {
+    gki_forall *forall;
+    gki_rows rows;
+    gki_holes holes;
+    gki_nodes partials;
+    bool is_cpu;
+} scheduler;
+
+/* Sets the holes for a loop that counts through some ranges from 0, and runs `body` at each point. */
+static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
+    gki_lowering *l = s->forall->l;
+    gki_nodes bounds = {0};
+    for (size_t i = 0; i < ranges->count; i++)
+        for (size_t side = 0; side < 2; side++) {
+            gk_node *bound = ranges->kids[i]->kids[side];
+            if (!bound->effects) continue;
+            gk_node *kept = gki_variable(l->cx, gki_scalar(GKI_ISIZE), gki_fresh(&l->names, "bound"), bound);
+            GKI_PUSH(l->cx, &bounds, kept);
+            ranges = gki_with_kid(ranges, i, gki_with_kid(ranges->kids[i], side, gki_reference(kept)));
+        }
+    gki_forall inner = {l, .ranges = ranges};
+    gk_node *flat = gki_set_hole(&s->holes, "$j", gki_flat_index(&inner));
+    bool unrolls = !(body->effects & (GKI_LOOPS | GKI_REDUCES)) && body->size <= MAX_UNROLLED_NODES;
+    gki_set_hole(&s->holes, "$bounds", gki_list(l->cx, &bounds));
+    gki_set_hole(&s->holes, "$length", gki_point_count(ranges));
+    gki_set_hole(&s->holes, "$body", gki_with_indices(&inner, ranges->count, flat, body));
+    gki_set_number(&s->holes, "$UNROLLED", !unrolls ? 1 : s->rows.is_ragged ? 2 : 8);
+    gki_fill_hole(&s->holes, "$cut");
+}
+
+static gk_node *add_term(const scheduler *s, const gki_monoid *monoid, const gk_node *reduction) {
+    gk_node *term = gki_convert(gki_last(reduction)->kids[1], monoid->type);
+    return gki_accumulate(monoid, gki_hole(&s->holes, "$block"), term);
+}
+
+static gk_node *share_sum(scheduler *s, const gki_row_step *step) {
+    gki_holes *h = &s->holes;
+    gk_context *cx = h->l->cx;
+    const gk_node *reduction = step->statement->kids[1];
+    gki_monoid monoid = gki_monoid_of(reduction);
+    bool regroups = monoid.any_order && gki_is_scalar(monoid.type);
+    bool has_lanes = regroups && h->l->profile->has_lanes && !s->rows.by_columns;
+    const char *adding = !s->is_cpu                                 ? (monoid.any_order ? "in_turns" : "in_order")
+                         : regroups && gki_is_floating(monoid.type) ? "in_lanes"
+                                                                    : "in_order";
+    gki_name_holes(h, (const char *[]){"$partial", "$totals", NULL});
+    gki_set_hole(h, "$total", gki_reference(step->statement));
+    gki_set_number(h, "$NUMBER", (int64_t)s->partials.count);
+    gk_node *count = GKI_EXPRESSION(cx, "$parts > 1 ? $parts * $rows : 0", {"$parts", gki_hole(h, "$parts")},
+                                    {"$rows", gki_hole(h, "$rows")});
+    GKI_PUSH(cx, &s->partials, gki_declare_totals(&monoid, gki_hole(h, "$partial"), count));
+    open_ranges(s, step->ranges, add_term(s, &monoid, reduction));
+    h->monoid = &monoid;
+    gki_set_hole(h, "$add_terms", gki_fill(h, adding));
+    gki_set_hole(h, "$gather",
+                 s->is_cpu ? gki_nothing(cx) : gki_fill(h, has_lanes ? "gather_in_lanes" : "gather_in_memory"));
+    gk_node *statements = gki_fill(h, "reduce");
+    h->monoid = NULL;
+    return statements;
+}
+
+static gk_node *share_loop(scheduler *s, const gki_row_step *step) {
+    gk_node *body = gki_last(step->statement);
+    if (gki_jumps_out(body, GK_CONTINUE)) body = GKI_STATEMENTS(body->cx, "do $body; while (false);", {"$body", body});
+    open_ranges(s, step->ranges, body);
+    return gki_fill(&s->holes, s->is_cpu ? "run_loop" : "share_loop");
+}
+
+/* A thread with no row, or with nothing more to do in this phase, must still reach every barrier. */
+static gk_node *while_active(const scheduler *s, gk_node *statement) {
+    gk_node *active = gki_hole(&s->holes, "$active");
+    if (statement->kind != GK_VARIABLE) return gki_if(active, statement);
+    gk_node *value = statement->kids[1];
+    if (!gki_present(value) || value->kind == GK_BRACES || gki_known(value)) return statement;
+    gk_node *variable = gki_variable(statement->cx, statement->type, statement->name, NULL);
+    return gki_make(statement->cx, GK_LIST,
+                    GKI_KIDS(variable, gki_if(active, gki_assign(GKI_NO_OPERATOR, gki_reference(variable), value))));
+}
+
+static gk_node *with_row(const scheduler *s, const gki_nodes *statements) {
+    return gki_with_indices(s->forall, s->forall->ranges->count, gki_hole(&s->holes, "$row"),
+                            gki_list(s->forall->l->cx, statements));
+}
+
+static gk_node *in_phases(scheduler *s) {
+    gki_holes *h = &s->holes;
+    gk_context *cx = h->l->cx;
+    gki_nodes steps = {0};
+    gk_node *leads = GKI_EXPRESSION(cx, "$active && $member == 0 && $part == 0", {"$active", gki_hole(h, "$active")},
+                                    {"$member", gki_hole(h, "$member")}, {"$part", gki_hole(h, "$part")});
+    for (const gki_row_step *step = s->rows.steps.items; step < s->rows.steps.items + s->rows.steps.count; step++) {
+        gk_node *statement = step->role == GKI_SHARED_SUM    ? share_sum(s, step)
+                             : step->role == GKI_SHARED_LOOP ? share_loop(s, step)
+                             : step->role == GKI_BY_ALL      ? while_active(s, step->statement)
+                                                             : gki_if(leads, step->statement);
+        GKI_PUSH(cx, &steps, statement);
+    }
+    gki_set_hole(h, "$steps", with_row(s, &steps));
+    gki_set_hole(h, "$partials", gki_list(cx, &s->partials));
+    gki_set_number(h, "$SUMS", (int64_t)s->rows.sums);
+    gki_set_hole(h, "$HAS_LOOPS", gki_literal(cx, GK_BOOL, gki_integer_value(s->rows.loops > 0)));
+    gki_set_hole(h, "$BY_COLUMNS", gki_literal(cx, GK_BOOL, gki_integer_value(s->rows.by_columns)));
+    if (s->is_cpu) return gki_fill(h, "on_cpu");
+    gki_set_hole(h, "$choose_members", gki_fill(h, s->rows.by_columns ? "along_columns" : "along_rows"));
+    return gki_fill(h, "on_gpu");
+}
+
+/* What comes before the reduction is run again for each term, so it must be brief. */
+static gk_node *in_strips(scheduler *s) {
+    gki_holes *h = &s->holes;
+    gk_context *cx = h->l->cx;
+    gki_nodes steps = {0};
+    gki_monoid monoid = {0};
+    if (s->rows.sums > 1 || s->rows.is_ragged || s->forall->ranges->count > 1) return NULL;
+    for (const gki_row_step *step = s->rows.steps.items; step < s->rows.steps.items + s->rows.steps.count; step++) {
+        gk_node *statement = step->statement;
+        if (step->role == GKI_SHARED_SUM) {
+            monoid = gki_monoid_of(statement->kids[1]);
+            open_ranges(s, step->ranges, add_term(s, &monoid, statement->kids[1]));
+            GKI_PUSH(cx, &steps, gki_hole(h, "$body"));
+            gki_set_hole(h, "$body", with_row(s, &steps));
+            steps.count--;
+            statement = gki_with_kid(statement, 1, gki_hole(h, "$block"));
+        } else if (!monoid.type && statement->effects & (GKI_LOOPS | GKI_REDUCES)) {
+            return NULL;
+        }
+        GKI_PUSH(cx, &steps, statement);
+    }
+    if (!monoid.type || monoid.type->scalar == GKI_ISIZE) return NULL;
+    gki_set_hole(h, "$steps", with_row(s, &steps));
+    gki_set_hole(h, "$finish", gki_kernel_name(s->forall, "finish"));
+    gki_holes all = *h;
+    all.monoid = &monoid;
+    return gki_fill(&all, "in_strips");
+}
+
+gk_node *gki_rows_schedule(gki_forall *forall) {
+    gki_lowering *l = forall->l;
+    gk_context *cx = l->cx;
+    if (!(forall->body->effects & GKI_REDUCES)) return NULL;
+    scheduler s = {forall, .holes = {l, TEMPLATES}, .is_cpu = l->profile->is_cpu};
+    gki_holes *h = &s.holes;
+    gk_node *row = gki_set_hole(h, "$row", gki_flat_index(forall)), *body = forall->body, *totals = NULL;
+    /* In a forall that folds, each row leaves its own total. */
+    if (forall->total) {
+        totals = gki_fresh_name(l, "row_totals");
+        body = gki_make(cx, GK_LIST,
+                        GKI_KIDS(gki_variable(cx, forall->monoid.type, forall->total->name, forall->monoid.identity),
+                                 body, gki_assign(GKI_NO_OPERATOR, gki_index(totals, row), forall->total)));
+    }
+    if (!gki_split_rows(l, forall->ranges, body, &s.rows)) return NULL;
+    gki_name_holes(h, (const char *[]){"$rows", "$terms", "$parts", "$part", "$phase", "$active", "$members", "$member",
+                                       "$apart", "$t", "$at", "$end", "$block", NULL});
+    if (s.is_cpu) {
+        gki_set_number(h, "$members", 1);
+        gki_set_number(h, "$member", 0);
+    }
+    gki_set_hole(h, "$name", gki_kernel_name(forall, s.rows.by_columns ? "columns" : "rows"));
+    gki_set_hole(h, "$count", forall->count);
+    gki_set_hole(h, "$estimate", s.rows.terms ? s.rows.terms : gki_int(cx, GUESSED_TERMS));
+    gk_node *plan = s.is_cpu && s.rows.by_columns ? in_strips(&s) : in_phases(&s);
+    if (!plan) return NULL;
+    gki_note(l, forall->source, "reductions are shared out by %s", s.rows.by_columns ? "columns" : "rows");
+    if (!totals) return plan;
+    return gki_make(cx, GK_LIST,
+                    GKI_KIDS(gki_declare_totals(&forall->monoid, totals, forall->count), plan,
+                             gki_fold_array(forall, totals, forall->count)));
+}
