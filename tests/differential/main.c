@@ -1,0 +1,138 @@
+/* Compares generated programs with the reference: at -O0 and with each profile, on each device. README.md has the
+ * settings. A program depends on its seed alone, so one that fails can be run again by itself. */
+#include "tests/support/support.h"
+#include "trials.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROGRAMS_IN_MODULE = 8, MAX_DEVICES = 8 };
+
+static const char *const LOWERINGS[] = {"-O0", "cpu", "gpu", "nvidia"};
+
+typedef struct tally {
+    int programs, runs, calls, failures;
+} tally;
+
+static int setting(const char *name, int usual) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
+static bool is_wanted(const char *lowering) {
+    const char *wanted = getenv("GK_DIFFERENTIAL_LOWERINGS");
+    return !wanted || strstr(wanted, lowering);
+}
+
+static void prepare(trial *t, int index) {
+    prepare_trial(t, (uint64_t)setting("GK_DIFFERENTIAL_SEED", 1) + (uint64_t)index,
+                  setting("GK_DIFFERENTIAL_SIZE", 40000));
+}
+
+static gk_node *parse(gk_context *cx, const trial trials[], int count, const char *lowering) {
+    char *source = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&source, &length);
+    assert_non_null(out);
+    fputs(PRELUDE, out);
+    for (int i = 0; i < count; i++) print_sample(out, &trials[i].sample);
+    fclose(out);
+    gk_set_option(cx, GK_EXACT, true);
+    gk_set_option(cx, GK_PLAIN, lowering[0] == '-');
+    gk_set_profile(cx, lowering[0] == '-' ? NULL : lowering);
+    gk_node *tree = gk_parse(cx, "generated.gk", source);
+    free(source);
+    return tree;
+}
+
+static void report(tally *sum, const trial *t, const char *where, const char *lowering, const char *what) {
+    sum->failures++;
+    printf("FAULT GK_DIFFERENTIAL_SEED=%" PRIu64 " GK_DIFFERENTIAL_COUNT=1 (%s, %s): %s\n%s", t->sample.seed, where,
+           lowering, what, PRELUDE);
+    print_sample(stdout, &t->sample);
+    fflush(stdout);
+}
+
+/* If the module cannot be built, its programs are tried alone, to find the one at fault. */
+static void run_module(tally *sum, gk_device *device, trial trials[], int count, const char *lowering) {
+    gk_context *cx = gk_context_new();
+    gk_module *module = gk_module_load(device, parse(cx, trials, count, lowering));
+    gk_context_free(cx);
+    for (int i = 0; i < count; i++) {
+        const char *found = module ? run_trial(&trials[i], module) : gk_error();
+        if (found && count > 1) {
+            int failures = sum->failures;
+            run_module(sum, device, &trials[i], 1, lowering);
+            if (sum->failures == failures && module && !strstr(found, "compiler"))
+                report(sum, &trials[i], "only beside others", lowering, found);
+            continue;
+        }
+        if (found) report(sum, &trials[i], gk_device_describe(device)->id, lowering, found);
+        sum->runs++;
+        sum->calls += trials[i].call_count;
+    }
+    gk_module_free(module);
+}
+
+static void run_on(tally *sum, const char *id) {
+    gk_device *device = gk_device_open(id);
+    assert_works(device);
+    int total = setting("GK_DIFFERENTIAL_COUNT", (int)test_rounds(3));
+    double end = gk_seconds() + setting("GK_DIFFERENTIAL_SECONDS", 1 << 30);
+    for (int first = 0; first < total && gk_seconds() < end; first += PROGRAMS_IN_MODULE) {
+        trial trials[PROGRAMS_IN_MODULE];
+        int count = total - first < PROGRAMS_IN_MODULE ? total - first : PROGRAMS_IN_MODULE;
+        for (int i = 0; i < count; i++) prepare(&trials[i], first + i);
+        for (int i = 0; i < COUNT_OF(LOWERINGS); i++)
+            if (is_wanted(LOWERINGS[i])) run_module(sum, device, trials, count, LOWERINGS[i]);
+        for (int i = 0; i < count; i++) {
+            sum->programs += trials[i].call_count > 0;
+            free_sample(&trials[i].sample);
+        }
+    }
+    printf("%s: %d programs, %d lowerings, %d calls, %d faults\n", id, sum->programs, sum->runs, sum->calls,
+           sum->failures);
+    gk_device_close(device);
+}
+
+static void devices_agree_with_the_reference(void **state) {
+    (void)state;
+    gk_device_info infos[MAX_DEVICES];
+    const char *only = getenv("GK_DEVICE");
+    size_t count = only ? 1 : gk_device_list(infos, MAX_DEVICES);
+    int failures = 0;
+    if (!count || setting("GK_DIFFERENTIAL_COUNT", 1) == 0) skip();
+    for (size_t i = 0; i < count && i < MAX_DEVICES; i++) {
+        tally sum = {0};
+        run_on(&sum, only ? only : infos[i].id);
+        failures += sum.failures;
+    }
+    assert_int_equal(failures, 0);
+}
+
+/* This needs no device, so it gets through far more programs. */
+static void every_program_is_lowered_and_emitted(void **state) {
+    (void)state;
+    tally sum = {0};
+    for (int total = setting("GK_DIFFERENTIAL_EMITTED", (int)test_rounds(300)); sum.programs < total; sum.programs++) {
+        trial t;
+        prepare_trial(&t, (uint64_t)setting("GK_DIFFERENTIAL_SEED", 1) + (uint64_t)sum.programs, 30);
+        for (int i = 0, failures = sum.failures; i < COUNT_OF(LOWERINGS) && sum.failures == failures; i++) {
+            gk_context *cx = gk_context_new();
+            gk_set_option(cx, GK_CHECKED, sum.programs % 4 != 0);
+            if (!gk_emit(parse(cx, &t, 1, LOWERINGS[i]), (sum.programs + i) % 2 ? GK_CUDA : GK_OPENCL))
+                report(&sum, &t, "emitting", LOWERINGS[i], gk_error());
+            gk_context_free(cx);
+        }
+        free_sample(&t.sample);
+    }
+    printf("emitted: %d programs, %d faults\n", sum.programs, sum.failures);
+    assert_int_equal(sum.failures, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_program_is_lowered_and_emitted),
+                                       cmocka_unit_test(devices_agree_with_the_reference)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
