@@ -2,6 +2,8 @@
 #include "ast/print.h"
 #include "backends/legalizer.h"
 
+#include <string.h>
+
 typedef struct dialect {
     const char *kernel, *function, *restricted, *shared, *spaces[4];
     const char *point, *wide_point, *row, *wide_row, *block, *thread[3];
@@ -104,10 +106,22 @@ static void print_index_block(gki_printer *p, const gk_node *launch) {
     print_line(p, gki_if(outside, gki_make(cx, GK_RETURN, GKI_KIDS(gki_nothing(cx)))));
 }
 
+enum { COMMENT_WIDTH = 118 };
+
 static void print_comment(gki_printer *p, const char *text) {
     const char *safe = gki_c_comment(gki_make_named(p->text.cx, GK_COMMENT, text, 0, NULL))->name;
-    gki_put(p, "// ");
-    for (const char *c = safe; *c; c++) gki_append_bytes(&p->text, *c == '\n' ? " " : c, 1);
+    gki_put(p, "//");
+    for (const char *word = safe; *word; word += strspn(word, " \n")) {
+        size_t length = strcspn(word, " \n");
+        if (word != safe && p->text.length - p->line_start + length >= COMMENT_WIDTH) {
+            gki_append(&p->text, word[-2] == '\\' ? "." : "");
+            gki_end_line(p);
+            gki_put(p, "//");
+        }
+        gki_put(p, " ");
+        gki_append_bytes(&p->text, word, length);
+        word += length;
+    }
     gki_end_line(p);
 }
 
@@ -136,8 +150,11 @@ static void describe_launch(gki_printer *p, const gk_node *function, const diale
         if (variable->flags & GKI_AT_LAUNCH)
             print_comment(p, gki_format(cx, "Give it %s bytes of shared memory for %s%s.", gki_print(variable->kids[1]),
                                         variable->name, d->shares_by_argument ? "" : ", rounded up to 16"));
-    GKI_EACH (statement, source->kids[GKI_BODY])
-        if (statement->flags & GKI_ON_HOST)
+    const gk_node *body = source->kids[GKI_BODY];
+    if (body->count && body->kids[0]->flags & GKI_WIDTH_TEST)
+        print_comment(p, "For more than 2^30 threads or terms, emit it with -D isize=long.");
+    GKI_EACH (statement, body)
+        if (statement->flags & GKI_ON_HOST && !(statement->flags & GKI_WIDTH_TEST))
             print_comment(p, gki_format(cx, "The caller checks: %s", gki_print(statement)));
 }
 

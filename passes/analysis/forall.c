@@ -157,16 +157,15 @@ static bool is_inner(gk_node *node, void *forall) {
            node->decl->slot >= ((const gk_node *)forall)->slot;
 }
 
-/* Whether a place can be written once, after the forall, even if no iteration has written it. */
-static bool is_fixed(analysis *a, const gk_node *place) {
-    if (place->kind != GK_INDEX) return !place->count || is_fixed(a, place->kids[0]);
-    gk_node *index = place->kids[1];
-    return !(index->effects & GKI_INDEXES) && !gki_find(index, is_inner, a->forall) && is_fixed(a, place->kids[0]) &&
-           gki_proves_within(a->walk.path.facts, gki_poly_of(&a->walk, index),
-                             gki_poly_of(&a->walk, place->kids[0]->type->extent));
+/* Whether a place is the same in every iteration, with no guard of its own, so that it can be written once after. */
+static bool is_fixed(const analysis *a, const gk_node *place) {
+    if (place->kind == GK_INDEX &&
+        (place->op || place->kids[1]->effects || gki_find(place->kids[1], is_inner, a->forall)))
+        return false;
+    return !place->count || is_fixed(a, place->kids[0]);
 }
 
-static void classify(analysis *a, gki_use *use) {
+static void classify(const analysis *a, gki_use *use) {
     const char *reason = NULL;
     bool is_array = gki_is_array(use->decl->type);
     use->sharing = GKI_OWNED;

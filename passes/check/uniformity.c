@@ -1,13 +1,25 @@
 /* The barrier rule: whether a barrier is reached must be the same for every thread of a block.
  *
- * A variable varies if it is ever given a varying value, or is assigned under varying control. The walk repeats
- * until that set stops growing. A function is walked once for each pattern of varying arguments. */
+ * The walk keeps the set of variables that vary. One joins it when it is given a varying value, or any value under
+ * varying control, and leaves it when all threads give it the same. What a loop does is remembered for the next walk,
+ * and the walks repeat until nothing is new. A function is walked once for each pattern of varying arguments. */
 #include "passes/check/checker.h"
+
+#include <string.h>
 
 typedef struct verdict {
     bool result_varies;
     const gk_node *missed, *cause; /* a barrier that some threads miss, and the condition to blame */
 } verdict;
+
+typedef GKI_ARRAY(uint32_t) slots;
+
+/* What the last walk found in one loop. */
+typedef struct loop_memory {
+    size_t count;
+    uint32_t *tainted;
+    const gk_node *jump; /* the condition under which some threads leave it */
+} loop_memory;
 
 typedef struct walk {
     gk_context *cx;
@@ -16,6 +28,8 @@ typedef struct walk {
     const gk_node *cause;                /* the varying condition that this code is under, or NULL */
     const gk_node *returned, *left_loop; /* the conditions under which some threads have jumped */
     verdict verdict;
+    slots tainted, cleared; /* in order, during this walk */
+    gki_map loops;
 } walk;
 
 static bool visit(walk *w, const gk_node *node);
@@ -26,8 +40,20 @@ static const gk_node *divergence(const walk *w) {
 }
 
 static void taint(walk *w, const gk_node *decl) {
-    if (!decl || decl->flags & GKI_GLOBAL || w->varies[decl->slot]) return;
-    w->varies[decl->slot] = w->changed = true;
+    if (!decl || decl->flags & GKI_GLOBAL) return;
+    w->varies[decl->slot] = true;
+    GKI_PUSH(w->cx, &w->tainted, decl->slot);
+}
+
+static void clear(walk *w, const gk_node *decl) {
+    if (!w->varies[decl->slot] || decl->flags & GKI_ADDRESSED) return;
+    w->varies[decl->slot] = false;
+    GKI_PUSH(w->cx, &w->cleared, decl->slot);
+}
+
+/* Code that may be skipped cannot be relied on to have cleared anything. */
+static void forget_clearing(walk *w, size_t since) {
+    while (w->cleared.count > since) w->varies[w->cleared.items[--w->cleared.count]] = true;
 }
 
 /* Shared and global memory hold one value for all threads. A thread's own array is like a variable. */
@@ -77,24 +103,32 @@ static bool visit_under(walk *w, const gk_node *node, const gk_node *condition, 
     const gk_node *outer = w->cause;
     bool varies = visit(w, condition);
     if (varies && !outer) w->cause = condition;
-    for (size_t i = first; i < node->count; i++) varies = visit(w, node->kids[i]) || varies;
+    for (size_t i = first, cleared = w->cleared.count; i < node->count; i++) {
+        varies = visit(w, node->kids[i]) || varies;
+        forget_clearing(w, cleared);
+    }
     w->cause = outer;
     return varies;
 }
 
-/* A jump that some threads take affects the whole loop, the code before it included. The first one is remembered
- * under the loop's address, and the next walk starts from it. */
+static void taint_again(walk *w, const loop_memory *memory) {
+    for (size_t i = 0; i < memory->count; i++) w->varies[memory->tainted[i]] = true;
+}
+
+/* What one trip does, a jump that some threads take included, affects all of the next. */
 static void visit_loop(walk *w, const gk_node *loop) {
-    const gk_node *outer = w->left_loop, *remembered = gki_map_get(w->verdicts, loop), *returned = w->returned;
+    const gk_node *outer = w->left_loop, *returned = w->returned;
+    loop_memory *memory = gki_map_get(&w->loops, loop);
+    if (!memory) gki_map_put(w->cx, &w->loops, loop, memory = GKI_NEW(w->cx, loop_memory, 1));
     if (loop->kind == GK_FOR) visit(w, loop->kids[0]);
-    if (!outer) w->left_loop = remembered;
-    const gk_node *condition = loop->kids[loop->kind == GK_WHILE ? 0 : 1];
-    visit_under(w, loop, condition, loop->kind == GK_FOR ? 1 : 0);
-    const gk_node *jump = w->returned != returned ? w->returned : w->left_loop != outer ? w->left_loop : NULL;
-    if (jump && !remembered) {
-        gki_map_put(w->cx, w->verdicts, loop, jump);
-        w->changed = true;
-    }
+    size_t first = w->tainted.count;
+    taint_again(w, memory);
+    if (!outer) w->left_loop = memory->jump;
+    visit_under(w, loop, loop->kids[loop->kind == GK_WHILE ? 0 : 1], loop->kind == GK_FOR ? 1 : 0);
+    const gk_node *jump = w->returned != returned ? w->returned : w->left_loop != outer ? w->left_loop : memory->jump;
+    w->changed |= w->tainted.count - first > memory->count || (jump && !memory->jump);
+    *memory = (loop_memory){w->tainted.count - first, w->tainted.count > first ? w->tainted.items + first : NULL, jump};
+    taint_again(w, memory);
     w->left_loop = outer;
 }
 
@@ -117,7 +151,9 @@ static bool visit(walk *w, const gk_node *node) {
         break;
     default: break;
     }
-    GKI_EACH (kid, node) varies = visit(w, kid) || varies;
+    bool replaces = gki_is_op(node, GK_ASSIGN, GKI_NO_OPERATOR) && node->kids[0]->kind == GK_NAME;
+    for (size_t i = replaces; i < node->count; i++) varies = visit(w, node->kids[i]) || varies;
+    if (replaces && !varies && !divergence(w)) clear(w, node->kids[0]->decl);
     if ((node->kind == GK_VARIABLE || node->kind == GK_RANGE) && varies) taint(w, node);
     /* A pointer into a thread's own memory could be written through at any time. */
     if (node->kind == GK_VARIABLE && gki_is_pointer(node->type) && !node->type->is_const) {
@@ -132,14 +168,14 @@ static bool visit(walk *w, const gk_node *node) {
 }
 
 static verdict walk_body(walk *w, const gk_node *callable) {
-    gki_map loops_and_calls = {0}, *shared = w->verdicts;
-    if (!shared) w->verdicts = &loops_and_calls;
+    const bool *at_start = w->varies;
     do {
+        w->varies = memcpy(GKI_NEW(w->cx, bool, callable->slot + 1), at_start, callable->slot + 1);
+        w->tainted = w->cleared = (slots){0};
         w->changed = false;
         w->returned = NULL;
         visit(w, callable->kids[GKI_BODY]);
-    } while (w->changed);
-    w->verdicts = shared;
+    } while (w->changed && !w->verdict.missed);
     return w->verdict;
 }
 
@@ -147,7 +183,7 @@ void gki_check_uniformity(gk_node *kernel) {
     gk_context *cx = kernel->cx;
     const gk_node *launch = kernel->kids[GKI_LAUNCH];
     if (launch->count != 2 || !(kernel->effects & GKI_SYNCS)) return;
-    walk w = {cx, NULL, GKI_NEW(cx, bool, kernel->slot + 1)};
+    walk w = {cx, &(gki_map){0}, GKI_NEW(cx, bool, kernel->slot + 1)};
     GKI_EACH (range, launch->kids[1]) w.varies[range->slot] = true;
     verdict found = walk_body(&w, kernel);
     if (!found.missed) return;

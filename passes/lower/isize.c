@@ -2,6 +2,8 @@
  * of the ranges and local arrays that are known at the call, its callees' included. */
 #include "passes/lower/passes.h"
 
+#include <math.h>
+
 enum { MAX_TESTS = 64, MAX_TEST_NODES = 200 };
 
 typedef struct width_scan {
@@ -44,8 +46,13 @@ static gk_node *fits_or_fails(gk_node *count) {
                          "this has over 2^30 elements, which the call could not foresee; use -D isize=long");
 }
 
+static double constant_value(const gk_node *count) {
+    if (gki_is_op(count, GK_BINARY, GKI_MUL)) return constant_value(count->kids[0]) * constant_value(count->kids[1]);
+    return gki_known(count) ? (double)count->value.integer : NAN;
+}
+
 static bool within_an_argument(const width_scan *s, const gk_node *count) {
-    if (gki_known(count)) return (uint64_t)count->value.integer <= 1 << 30;
+    if (constant_value(count) <= 1 << 30) return true;
     if (gki_is_op(count, GK_BINARY, GKI_DIV)) return within_an_argument(s, count->kids[0]);
     GKI_EACH (parameter, s->callable->kids[GKI_PARAMETERS])
         if (gki_is_array(parameter->type) && gki_equal(gki_element_count(parameter->type), count)) return true;

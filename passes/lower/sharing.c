@@ -26,6 +26,15 @@ static gk_node *contribution(const gk_node *assign, gki_operator *op) {
     return assign->op == GKI_SUB ? gki_unary(GKI_NEG, value) : value;
 }
 
+/* A place is inside its array if any iteration has written it. If none has, it may not be, and is then left alone. */
+static gk_node *if_inside(gk_node *place) {
+    if (!place->count) return place;
+    place = gki_clone(gki_with_kid(place, 0, if_inside(place->kids[0])));
+    if (place->kind == GK_INDEX && !(gki_known(place->kids[1]) && gki_known(place->kids[0]->type->extent)))
+        place->op = GK_ZERO;
+    return place;
+}
+
 static gk_node *as_fold(gk_node *assign) {
     const gki_type *type = assign->kids[0]->type;
     gki_monoid monoid = {type->scalar == GK_BOOL ? type : gki_promoted(type), .any_order = true};
@@ -33,7 +42,7 @@ static gk_node *as_fold(gk_node *assign) {
     gki_value neutral = gki_integer_value(monoid.op == GKI_BIT_AND ? -1 : 0);
     monoid.identity = gki_number(assign->cx, monoid.type,
                                  gki_convert_value(neutral, gki_scalar(GK_INT), gki_scalar(monoid.type->scalar)));
-    return gki_fold(&monoid, assign->kids[0], term);
+    return gki_fold(&monoid, if_inside(assign->kids[0]), term);
 }
 
 static gk_node *as_atomic(gki_lowering *l, gk_node *assign) {
