@@ -72,9 +72,9 @@ void gki_bind_names(gki_quoter *q, const char *prefix, const char *holes);
 /* A quoter with the same holes, to which more can be added. */
 gki_quoter gki_inner_quoter(const gki_quoter *q);
 
-gk_node *gki_fill(const gki_quoter *q, const char *name, size_t count, const gki_binding more[]);
+gk_node *gki_fill_with(const gki_quoter *q, const char *name, size_t count, const gki_binding more[]);
 gk_node *gki_quote(const gki_quoter *q, const char *text, gki_syntax syntax, size_t count, const gki_binding more[]);
-#define GKI_FILL(q, name, ...) gki_fill(q, name, GKI_BINDINGS(__VA_ARGS__))
+#define GKI_FILL(q, name, ...) gki_fill_with(q, name, GKI_BINDINGS(__VA_ARGS__))
 #define GKI_QUOTE(q, text, ...) gki_quote(q, text, GKI_EXPRESSION_SYNTAX, GKI_BINDINGS(__VA_ARGS__))
 static inline gk_node *gki_say(const gki_quoter *q, const char *text) {
     return gki_quote(q, text, GKI_EXPRESSION_SYNTAX, 0, NULL);

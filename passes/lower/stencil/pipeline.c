@@ -264,7 +264,7 @@ static gk_node *find_patch(const builder *p, gk_node **cuts, gk_node **columns) 
     gk_node *setup = NULL, *is_calm = gki_say(&p->q, "$count == $DEPTH");
     for (int axis = p->rank - 1; axis > 0; axis--) {
         const gki_quoter *q = &p->axes[axis];
-        *cuts = gki_then(*cuts, gki_fill(q, "cut_axis", 0, NULL));
+        *cuts = gki_then(*cuts, gki_fill_with(q, "cut_axis", 0, NULL));
         setup = gki_then(setup, GKI_FILL(q, "find_patch", {"$inner_tiles", *columns ? *columns : gki_int(p->cx, 1)},
                                          {"$position", position_of(p, axis, gki_say(q, "$raw + $i"))}));
         *columns = *columns ? gki_binary(GKI_MUL, gki_say(q, "$tiles"), *columns) : gki_say(q, "$tiles");

@@ -32,7 +32,7 @@ static gki_bindings with_more(const gki_quoter *q, size_t count, const gki_bindi
     return all.holes;
 }
 
-gk_node *gki_fill(const gki_quoter *q, const char *name, size_t count, const gki_binding more[]) {
+gk_node *gki_fill_with(const gki_quoter *q, const char *name, size_t count, const gki_binding more[]) {
     gki_bindings all = with_more(q, count, more);
     return gki_fragment(q->l->cx, q->path, name, all.count, all.items);
 }
