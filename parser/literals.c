@@ -34,7 +34,7 @@ gk_node *gki_read_integer(gki_parser *parser, gki_span span) {
     bool needs_suffix = !errno;
     gki_report(parser->cx, span, "this number is too large for any %sinteger", needs_suffix ? "signed " : "");
     if (needs_suffix) gki_hint("add the suffix 'ul'");
-    return gki_int(parser->cx, 0);
+    return spelt(parser, span, GK_INT, gki_integer_value(0));
 }
 
 gk_node *gki_read_floating_literal(gki_parser *parser, gki_span span) {

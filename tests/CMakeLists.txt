@@ -50,3 +50,13 @@ set_tests_properties(api PROPERTIES ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_
 
 configure_file(environment.cmake.in environment.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${CMAKE_CURRENT_BINARY_DIR}/environment.cmake")
+
+# Generated programs against a reference. differential/README.md has the settings.
+file(GLOB sources CONFIGURE_DEPENDS differential/*.c)
+add_executable(test_differential ${sources} ${support})
+gk_own_target(test_differential)
+target_compile_options(test_differential PRIVATE -ffp-contract=off)
+target_include_directories(test_differential PRIVATE "${PROJECT_SOURCE_DIR}")
+target_include_directories(test_differential SYSTEM PRIVATE "${GK_CMOCKA_INCLUDE_DIR}")
+target_link_libraries(test_differential PRIVATE gk::static "${GK_CMOCKA_LIBRARY}" m)
+add_test(NAME differential COMMAND test_differential)

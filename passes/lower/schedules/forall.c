@@ -100,9 +100,17 @@ gk_node *gki_flat_index(const gki_forall *forall) {
     return is_own ? gki_name(range->cx, range->name) : gki_fresh_name(forall->l, "point");
 }
 
+static bool declares_an_index(const gki_forall *forall, const gk_node *statements) {
+    GKI_EACH (statement, statements)
+        GKI_EACH (range, forall->ranges)
+            if (statement->kind == GK_VARIABLE && statement->name == range->name) return true;
+    return false;
+}
+
 gk_node *gki_with_indices(const gki_forall *forall, size_t count, gk_node *flat, gk_node *body) {
     gk_context *cx = forall->l->cx;
-    gk_node *rest = flat, *statements = body;
+    /* A template's own variable may have the name of an index that it does not use. */
+    gk_node *rest = flat, *statements = declares_an_index(forall, body) ? gki_make(cx, GK_BLOCK, GKI_KIDS(body)) : body;
     for (size_t i = count; i-- > 0;) {
         gk_node *range = forall->ranges->kids[i], *extent = gki_range_count(range);
         gk_node *value = i ? gki_binary(GKI_MOD, rest, extent) : rest;
