@@ -20,6 +20,7 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_test_width,        /* the host learns when isize must be long */
     gki_prove_bounds,      /* each access is proved, checked once for the call, or marked for a guard */
     gki_schedule_stencils, /* time loops of stencils take several steps a pass */
+    gki_fuse,              /* statements share passes, and local arrays vanish */
     gki_elect_writers,     /* a scatter of vectors or structs first chooses one writer for each place */
     gki_resolve_sharing,   /* snapshots, atomics and folds make a forall's iterations independent */
     gki_schedule,          /* foralls and scans become kernels, in place */

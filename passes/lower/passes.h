@@ -16,6 +16,7 @@ gk_node *gki_place_scalars(gki_lowering *l, gk_node *module);
 gk_node *gki_test_width(gki_lowering *l, gk_node *module);
 gk_node *gki_prove_bounds(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule_stencils(gki_lowering *l, gk_node *module);
+gk_node *gki_fuse(gki_lowering *l, gk_node *module);
 gk_node *gki_elect_writers(gki_lowering *l, gk_node *module);
 gk_node *gki_resolve_sharing(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule(gki_lowering *l, gk_node *module);

@@ -1,7 +1,8 @@
 /* Choosing a schedule for each forall and each scan: the first in the list that applies. */
 #include "passes/lower/schedules/schedules.h"
 
-static gk_node *(*const SCHEDULES[])(gki_forall *forall) = {gki_cpu_schedule, gki_stream_schedule};
+static gk_node *(*const SCHEDULES[])(gki_forall *forall) = {gki_histogram_schedule, gki_rows_schedule, gki_cpu_schedule,
+                                                            gki_stream_schedule};
 
 typedef struct scheduler {
     gki_lowering *l;
@@ -41,8 +42,8 @@ static gk_node *schedule(gk_node *node, void *data) {
     if (node->kind == GK_PROGRAM) s->program = node;
     if (!(node->effects & GKI_PARALLEL) || node->kind == GK_KERNEL) return node;
     if (node->kind != GK_FORALL && node->kind != GK_ASSIGN) return gki_map_kids(node, schedule, s);
-    gk_node *plan =
-        take_place(node->kind == GK_FORALL ? schedule_forall(s, node) : gki_plain_scan(s->l, s->program, node), node);
+    gk_node *plan = take_place(
+        node->kind == GK_FORALL ? schedule_forall(s, node) : gki_scan_schedule(s->l, s->program, node), node);
     /* A block ends the life of the plan's scratch arrays. */
     return plan->kind == GK_LIST && plan->count > 1 ? gki_make(node->cx, GK_BLOCK, 1, &plan) : plan;
 }

@@ -22,9 +22,12 @@ typedef struct gki_forall {
 } gki_forall;
 
 /* Each gives statements for the plan, or NULL if it does not apply. */
+gk_node *gki_histogram_schedule(gki_forall *forall);
+gk_node *gki_rows_schedule(gki_forall *forall);
 gk_node *gki_stream_schedule(gki_forall *forall);
 gk_node *gki_cpu_schedule(gki_forall *forall);
 gk_node *gki_plain_schedule(gki_forall *forall);
+gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *assign);
 gk_node *gki_plain_scan(gki_lowering *l, const gk_node *program, gk_node *assign);
 
 /* schedule.c: the plan of the first later schedule that applies, for the sizes that do not suit `declined`. */

@@ -1,5 +1,7 @@
 /* The GPU's schedule for foralls that stream through their arrays, and for every forall that folds. */
-#include "passes/lower/schedules/schedules.h"
+#include "passes/lower/schedules/tiles.h"
+
+#include <string.h>
 
 static const char TEMPLATES[] = "passes/lower/schedules/stream.gk";
 
@@ -31,6 +33,7 @@ typedef struct streaming {
     gki_map irregular; /* arrays that are also touched in other ways */
     bool conditional;
     int width, groups, threads;
+    size_t widest; /* element, in bytes, if one that is no stream counts */
     gk_node *g, *k, *t, *tile, *flat;
 } streaming;
 
@@ -85,7 +88,7 @@ static bool can_stream(const streaming *s, const stream *own) {
 /* The widest element gets whole accesses, and the narrower ones narrower accesses, so that all are coalesced. */
 static void choose_streams(streaming *s) {
     gki_forall *forall = s->forall;
-    size_t widest = 1, kept = 0, loaded_bytes = 0;
+    size_t widest = s->widest ? s->widest : 1, kept = 0, loaded_bytes = 0;
     if (!(forall->body->effects & (GKI_REDUCES | GKI_PRINTS)) && forall->body->size <= MAX_BODY_NODES)
         find_streams(s, forall->body, READS);
     stream *chosen = GKI_NEW(forall->l->cx, stream, s->streams.count);
@@ -99,7 +102,7 @@ static void choose_streams(streaming *s) {
     }
     s->streams.items = chosen;
     s->streams.count = kept;
-    s->width = kept ? ACCESS_BYTES / (int)widest : 1;
+    s->width = kept || s->widest ? ACCESS_BYTES / (int)widest : 1;
     size_t in_flight = forall->total ? FOLD_BYTES_IN_FLIGHT : MAP_BYTES_IN_FLIGHT,
            per_group = loaded_bytes * (size_t)s->width;
     for (s->groups = 1; per_group && s->groups < 8 && s->groups * per_group < in_flight;) s->groups *= 2;
@@ -109,7 +112,10 @@ static gk_node *use_parts(gk_node *node, void *data) {
     streaming *s = data;
     const gk_node *array = gki_own_element(s->forall, node);
     const stream *own = array ? stream_of(s, array) : NULL;
-    return own ? gki_index(gki_index(own->part, s->g), s->k) : gki_map_kids(node, use_parts, s);
+    if (!own) return gki_map_kids(node, use_parts, s);
+    gk_node *element = gki_index(gki_index(own->part, s->g), s->k);
+    element->type = node->type;
+    return element;
 }
 
 static gk_node *per_point(const streaming *s, gk_node *body) {
@@ -141,7 +147,7 @@ static gk_node *misalignment(gk_node *pointer, int64_t bytes) {
     return gki_builtin_call(pointer->cx, GKI_MISALIGNMENT, GKI_KIDS(pointer, gki_int(pointer->cx, bytes)));
 }
 
-static gk_node *one_tile(streaming *s) {
+static gki_tiles open_tiles(streaming *s) {
     gki_forall *forall = s->forall;
     gk_context *cx = forall->l->cx;
     gk_node *start = gki_fresh_name(forall->l, "start"), *at = gki_fresh_name(forall->l, "at"), *skew = gki_int(cx, 0);
@@ -163,14 +169,29 @@ static gk_node *one_tile(streaming *s) {
         if (own->loaded) GKI_PUSH(cx, &loads, gki_builtin_call(cx, GKI_LOAD_WIDE, GKI_KIDS(group, address(own, at))));
         if (own->stored) GKI_PUSH(cx, &stores, gki_builtin_call(cx, GKI_STORE_WIDE, GKI_KIDS(address(own, at), group)));
     }
-    return gki_fragment(
-        cx, TEMPLATES, s->streams.count ? "tile" : "narrow_tile",
-        GKI_BINDINGS({"$start", start}, {"$tile", s->tile}, {"$TILE", size}, {"$skew", skew}, {"$is_whole", is_whole},
-                     {"$count", forall->count}, {"$parts", gki_list(cx, &parts)}, {"$g", s->g}, {"$k", s->k},
-                     {"$t", s->t}, {"$at", at}, {"$i", s->flat}, {"$GROUPS", groups}, {"$WIDTH", width},
-                     {"$THREADS", gki_int(cx, s->threads)}, {"$loads", gki_list(cx, &loads)},
-                     {"$stores", gki_list(cx, &stores)}, {"$wide_body", per_point(s, use_parts(forall->body, s))},
-                     {"$body", per_point(s, forall->body)}));
+    gki_binding holes[] = {{"$start", start},
+                           {"$tile", s->tile},
+                           {"$TILE", size},
+                           {"$skew", skew},
+                           {"$is_whole", is_whole},
+                           {"$count", forall->count},
+                           {"$parts", gki_list(cx, &parts)},
+                           {"$g", s->g},
+                           {"$k", s->k},
+                           {"$t", s->t},
+                           {"$at", at},
+                           {"$i", s->flat},
+                           {"$GROUPS", groups},
+                           {"$WIDTH", width},
+                           {"$THREADS", gki_int(cx, s->threads)},
+                           {"$loads", gki_list(cx, &loads)},
+                           {"$stores", gki_list(cx, &stores)},
+                           {"$wide_body", per_point(s, use_parts(forall->body, s))},
+                           {"$body", per_point(s, forall->body)}};
+    gki_tiles tiles = {s->t, s->tile, tile_count(s), .hole_count = GKI_COUNT(holes)};
+    tiles.holes = memcpy(gki_allocate(cx, sizeof holes), holes, sizeof holes);
+    tiles.work = gki_fragment(cx, TEMPLATES, s->streams.count ? "tile" : "narrow_tile", GKI_COUNT(holes), holes);
+    return tiles;
 }
 
 static gk_node *fold(streaming *s) {
@@ -194,7 +215,7 @@ static gk_node *fold(streaming *s) {
                               {"$tiles", tile_count(s)},
                               {"$i", s->flat},
                               {"$MAX_BLOCKS", gki_int(cx, MAX_FOLD_BLOCKS)},
-                              {"$work", monoid->any_order ? one_tile(s) : per_point(s, forall->body)}};
+                              {"$work", monoid->any_order ? open_tiles(s).work : per_point(s, forall->body)}};
     gk_node *first = gki_monoid_fragment(monoid, TEMPLATES, monoid->any_order ? "fold_in_any_order" : "fold_in_order",
                                          GKI_COUNT(bindings), bindings);
     bindings[0].value = gki_kernel_name(forall, "finish");
@@ -217,28 +238,46 @@ static bool indexes_across(gk_node *node, void *data) {
            gki_refers_to(node, gki_last(forall->ranges));
 }
 
+static void open_streams(streaming *s) {
+    gki_forall *forall = s->forall;
+    /* Where iterations loop, or read their neighbours in two dimensions, one thread for each point is better. */
+    if (!gki_find(forall->body, loops, NULL) &&
+        !(forall->ranges->count > 1 && gki_find(forall->body, indexes_across, forall)))
+        choose_streams(s);
+}
+
+static void name_indices(streaming *s) {
+    gki_lowering *l = s->forall->l;
+    s->g = gki_fresh_name(l, "g");
+    s->k = gki_fresh_name(l, "k");
+    s->t = gki_fresh_name(l, "t");
+    s->tile = gki_fresh_name(l, "tile");
+    s->flat = gki_flat_index(s->forall);
+}
+
+gki_tiles gki_stream_tiles(gki_forall *forall, int threads, size_t widest, int groups) {
+    streaming s = {forall, .width = 1, .groups = 1, .threads = threads, .widest = widest};
+    open_streams(&s);
+    s.groups = s.streams.count || widest ? groups : 1;
+    name_indices(&s);
+    return open_tiles(&s);
+}
+
 gk_node *gki_stream_schedule(gki_forall *forall) {
     gki_lowering *l = forall->l;
     streaming s = {forall, .width = 1, .groups = 1,
                    .threads = forall->total && l->profile->has_lanes ? FOLD_THREADS : MAP_THREADS};
     if (l->profile->is_cpu) return NULL;
-    /* Where iterations loop, or read their neighbours in two dimensions, one thread for each point is better. */
-    if (!gki_find(forall->body, loops, NULL) &&
-        !(forall->ranges->count > 1 && gki_find(forall->body, indexes_across, forall)))
-        choose_streams(&s);
+    open_streams(&s);
     if (!forall->total && !s.streams.count) return NULL;
     while (forall->total && s.threads > 1 && (size_t)s.threads * forall->monoid.type->size > MAX_SHARED_BYTES)
         s.threads /= 2;
     gki_note(l, forall->source, "%s%s", forall->total ? "reduced in blocks" : "streamed",
              s.streams.count ? ", in wide accesses" : "");
-    s.g = gki_fresh_name(l, "g");
-    s.k = gki_fresh_name(l, "k");
-    s.t = gki_fresh_name(l, "t");
-    s.tile = gki_fresh_name(l, "tile");
-    s.flat = gki_flat_index(forall);
+    name_indices(&s);
     if (forall->total) return fold(&s);
     return gki_fragment(l->cx, TEMPLATES, "map",
                         GKI_BINDINGS({"$name", gki_kernel_name(forall, "map")}, {"$tile", s.tile},
                                      {"$tiles", tile_count(&s)}, {"$t", s.t}, {"$THREADS", gki_int(l->cx, s.threads)},
-                                     {"$work", one_tile(&s)}));
+                                     {"$work", open_tiles(&s).work}));
 }
