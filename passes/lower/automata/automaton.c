@@ -1,0 +1,119 @@
+/* The schedule for stencils that turn out to be cellular automata. */
+#include "passes/lower/automata/automaton.h"
+
+#include <stdlib.h>
+
+static int read_at(const gki_automaton *a, int dy, int dx) {
+    int read = 0;
+    while (read < a->reads && (a->offsets[read][GKI_Y] != dy || a->offsets[read][GKI_X] != dx)) read++;
+    return read;
+}
+
+static void offset_of(const gki_automaton *a, const gki_tap *tap, int offset[2]) {
+    offset[GKI_Y] = a->stencil->rank == 2 ? tap->offset[0] : 0;
+    offset[GKI_X] = tap->offset[a->stencil->rank - 1];
+}
+
+/* Fills in the reads, and each axis's reach and mode. */
+static const char *find_neighbourhood(gki_automaton *a) {
+    const gki_stage *stage = a->stage;
+    int rank = a->stencil->rank, at[2];
+    for (size_t i = 0; i < stage->taps.count; i++) {
+        offset_of(a, &stage->taps.items[i], at);
+        for (int axis = 2 - rank; axis < 2; axis++) {
+            gki_cell_axis *own = &a->axes[axis];
+            gk_boundary mode = at[axis] ? stage->taps.items[i].mode[axis + rank - 2] : GK_NO_BOUNDARY;
+            if (mode && own->mode && mode != own->mode) return "its reads differ in their boundary modes";
+            if (mode) own->mode = mode;
+            if (abs(at[axis]) > own->reach) own->reach = abs(at[axis]);
+            if (own->reach > (rank == 2 ? 1 : GKI_MAX_REACH)) return "it reads beyond 3 by 3 cells, or 9 in a row";
+        }
+        if ((!at[GKI_Y] && !at[GKI_X]) || read_at(a, at[GKI_Y], at[GKI_X]) < a->reads) continue;
+        a->offsets[a->reads][GKI_Y] = at[GKI_Y];
+        a->offsets[a->reads++][GKI_X] = at[GKI_X];
+    }
+    if (!a->reads++) return "it reads no neighbour";
+    a->read_of_tap = GKI_NEW(a->l->cx, int, stage->taps.count);
+    for (size_t i = 0; i < stage->taps.count; i++) {
+        offset_of(a, &stage->taps.items[i], at);
+        a->read_of_tap[i] = read_at(a, at[GKI_Y], at[GKI_X]);
+    }
+    return NULL;
+}
+
+/* Whether the rule does the same to a neighbourhood's mirror image. */
+static bool is_symmetric(const gki_automaton *a, int axis) {
+    int images[GKI_MAX_NEIGHBOURS], sign = axis == GKI_Y ? -1 : 1;
+    for (int read = 0; read < a->reads; read++) {
+        images[read] = read_at(a, sign * a->offsets[read][GKI_Y], -sign * a->offsets[read][GKI_X]);
+        if (images[read] == a->reads) return false;
+    }
+    for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
+        int image = 0;
+        for (int read = 0; read < a->reads; read++) image |= gki_state_read(a, cells, read) << images[read] * a->planes;
+        if (a->next[image] != a->next[cells]) return false;
+    }
+    return true;
+}
+
+static gki_edge edge_for(const gki_automaton *a, int axis, bool covers) {
+    const gki_cell_axis *own = &a->axes[axis];
+    if (!covers) return GKI_EDGE_HOLDS;
+    if (own->mode == GK_NO_BOUNDARY) return GKI_EDGE_FREE;
+    if (own->mode == GK_ZERO) return GKI_EDGE_CLEARS;
+    if (own->mode == GK_WRAP) return GKI_EDGE_REPEATS;
+    /* One cell deep, the nearest edge is the mirror image. */
+    return (own->mode == GK_MIRROR || own->reach == 1) && is_symmetric(a, axis) ? GKI_EDGE_REFLECTS
+                                                                                : GKI_EDGE_REDIRECTS;
+}
+
+static const char *find_edges(gki_automaton *a) {
+    int rank = a->stencil->rank;
+    a->axes[GKI_Y].extent = gki_int(a->l->cx, 1);
+    for (int axis = 2 - rank; axis < 2; axis++) {
+        gki_cell_axis *own = &a->axes[axis];
+        own->extent = a->stencil->grids.items[0].extent[axis + rank - 2];
+        own->first = a->stage->first[axis + rank - 2];
+        own->end = a->stage->end[axis + rank - 2];
+        own->edge = edge_for(a, axis, a->stage->covers[axis + rank - 2]);
+        if (own->edge != GKI_EDGE_HOLDS) continue;
+        if (own->mode && own->mode != GK_ZERO) return "it updates part of an axis, and reads past that axis's ends";
+        a->settles = false;
+    }
+    return NULL;
+}
+
+static const char *describe(gki_automaton *a) {
+    const gki_stage *stage = a->stage;
+    if (a->stencil->stages.count > 1 || a->stencil->grids.count > 1) return "its step has several foralls or grids";
+    if (stage->reads_position || stage->reads_step) return "its rule reads the position or the step";
+    if (stage->inputs.count)
+        return gki_format(a->l->cx, "its rule reads '%s', which is no constant", stage->inputs.items[0]->name);
+    const char *obstacle = find_neighbourhood(a);
+    if (obstacle) return obstacle;
+    if (!gki_find_states(a)) return "its cells are not known to stay within four states";
+    obstacle = find_edges(a);
+    return obstacle ? obstacle : gki_build_circuit(a) ? NULL : "its rule takes too much logic";
+}
+
+/* For cells that are not states. */
+static gk_node *ordinary_steps(gki_automaton *a) {
+    gk_node *forall = a->stage->forall;
+    if (a->settles) return forall;
+    return GKI_STATEMENTS(a->l->cx, "for (long step = 0; step < $steps; step++) $forall;",
+                          {"$steps", a->stencil->steps}, {"$forall", forall});
+}
+
+gk_node *gki_automaton_schedule(gki_stencil *stencil) {
+    gki_automaton a = {stencil->l, stencil, stencil->stages.items, stencil->grids.items[0].element};
+    if (!stencil->steps || stencil->rank > 2 || !gki_is_scalar(a.element)) return NULL;
+    const char *obstacle = describe(&a);
+    if (obstacle) {
+        if (a.element->scalar == GK_BOOL || (a.element->size == 1 && stencil->grids.count == 1))
+            gki_note(a.l, stencil->source, "not bit-sliced: %s", obstacle);
+        return NULL;
+    }
+    gki_note(a.l, stencil->source, "bit-sliced and blocked in time: %d states, %zu gates for 32 cells%s", a.state_count,
+             a.circuit.gates.count, a.element->scalar == GK_BOOL ? "" : ", once every cell holds a state");
+    return gki_automaton_plan(&a, gki_may_meet_strays(&a) ? ordinary_steps(&a) : NULL);
+}
