@@ -1,5 +1,6 @@
 /* The schedule for stencils that turn out to be cellular automata. */
 #include "passes/lower/automata/automaton.h"
+#include "passes/lower/stencil/blocking.h"
 
 #include <stdlib.h>
 
@@ -100,6 +101,8 @@ static const char *describe(gki_automaton *a) {
 static gk_node *ordinary_steps(gki_automaton *a) {
     gk_node *forall = a->stage->forall;
     if (a->settles) return forall;
+    gk_node *blocked = gki_blocked_schedule(a->stencil);
+    if (blocked) return blocked;
     return GKI_STATEMENTS(a->l->cx, "for (long step = 0; step < $steps; step++) $forall;",
                           {"$steps", a->stencil->steps}, {"$forall", forall});
 }

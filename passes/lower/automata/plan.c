@@ -222,6 +222,8 @@ gk_node *gki_automaton_plan(const gki_automaton *a, gk_node *ordinary) {
     bind(&p, "$finish", fragment(&p, PLAN, "finish"));
     if (ordinary) bind(&p, "$ordinary", ordinary);
     bind_bool(&p, "$SETTLES", a->settles);
+    /* A stencil that only could be an automaton should not pay for the test when it has little to gain. */
+    bind_int(&p, "$LEAST_STEPS", a->settles ? 1 : 4);
     bind_int(&p, "$LEAST_WIDTH", least_width(a));
     bind(&p, "$attempt", fragment(&p, PLAN, ordinary ? "if_cells_are_states" : "always"));
     return fragment(&p, PLAN, "run");
