@@ -1,8 +1,10 @@
 /* The pass that offers stencils to their schedules, and what all of those need. */
+#include "passes/lower/automata/automaton.h"
 #include "passes/lower/stencil/blocking.h"
 
 /* The first that applies is taken. */
 static gki_stencil_schedule *const SCHEDULES[] = {
+    gki_automaton_schedule,
     gki_blocked_schedule,
     gki_split_schedule,
 };
