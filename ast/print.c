@@ -150,6 +150,13 @@ static void print_for(gki_printer *p, const gk_node *node) {
     print_body(p, node->kids[3], false);
 }
 
+static void print_clauses(gki_printer *p, const gk_node *launch) {
+    for (size_t i = 0; i < launch->count; i++) {
+        if (i) gki_put_space(p, 1);
+        print_head(p, launch->count == 1 ? "over" : i ? "threads" : "blocks", launch->kids[i]);
+    }
+}
+
 static void print_callable(gki_printer *p, const gk_node *node) {
     const gk_node *launch = node->kids[GKI_LAUNCH];
     const char *result = node->kind == GK_KERNEL ? "kernel" : "program";
@@ -162,10 +169,8 @@ static void print_callable(gki_printer *p, const gk_node *node) {
     gki_put(p, "(");
     gki_print_expression(p, node->kids[GKI_PARAMETERS], 0);
     gki_put(p, ")");
-    for (size_t i = 0; i < launch->count; i++) {
-        gki_put_space(p, (int)i);
-        print_head(p, launch->count == 1 ? "over" : i ? "threads" : "blocks", launch->kids[i]);
-    }
+    if (launch->count) gki_put_space(p, 0);
+    print_clauses(p, launch);
     gki_put(p, " ");
     print_block(p, node->kids[GKI_BODY]);
 }
@@ -263,20 +268,29 @@ void gki_print_statements(gki_printer *p, const gk_node *parent) {
     if (parent->count && p->text.length > p->line_start) gki_end_line(p);
 }
 
+/* Whether a node stands on lines of its own. A call may or may not. */
+static bool is_statement(const gk_node *node) {
+    return (node->kind >= GK_COMMENT && node->kind <= GK_PROGRAM) || node->kind == GK_VARIABLE ||
+           (node->kind >= GK_BLOCK && node->kind <= GK_RETURN) || node->kind == GKI_VERBATIM;
+}
+
 const char *gki_print(const gk_node *node) {
     gki_printer printer = {.text = {node->cx}};
-    if (node->kind == GK_MODULE ||
-        (node->kind == GK_LIST && node->count && node->kids[0]->kind < GK_LITERAL && node->kids[0]->kind != GK_RANGE &&
-         node->kids[0]->kind != GK_SIZE && node->kids[0]->kind != GK_PARAMETER))
+    bool has_lines = node->kind == GK_MODULE;
+    for (size_t i = 0; node->kind == GK_LIST && i < node->count; i++)
+        has_lines = has_lines || is_statement(node->kids[i]);
+    if (has_lines) {
         gki_print_statements(&printer, node);
-    else if (node->kind == GK_ARRAY_TYPE || node->kind == GK_POINTER_TYPE) {
-        gki_putf(&printer, "%s ", base_type(node)->name);
+    } else if (node->kind == GK_ARRAY_TYPE || node->kind == GK_POINTER_TYPE) {
+        gki_putf(&printer, node->kind == GK_ARRAY_TYPE ? "%s" : "%s ", base_type(node)->name);
         print_name_and_extents(&printer, "", node);
-    } else if ((node->kind >= GK_LITERAL && node->kind != GKI_VERBATIM) || node->kind <= GK_LIST ||
-               node->kind == GK_PARAMETER || (node->kind >= GK_RANGE && node->kind <= GK_TYPE_NAME))
-        gki_print_expression(&printer, node, 0);
-    else
+    } else if (node->kind == GK_INDEX_BLOCK) {
+        print_clauses(&printer, node);
+    } else if (is_statement(node)) {
         print_statement(&printer, node);
+    } else {
+        gki_print_expression(&printer, node, 0);
+    }
     gki_append(&printer.text, "");
     return gki_string(&printer.text);
 }

@@ -82,6 +82,8 @@ static gk_node *made(gk_node *node) {
 }
 
 static gk_node *cast(gk_node *value, const gki_type *from, const gki_type *to) {
+    if (value && gki_calls(value, GKI_CONSTRUCT) && gki_known(value) && value->kids[0]->kind == GK_LITERAL)
+        value = gki_number(value->cx, value->type, value->value);
     if (!value || gki_leaf(from) == to) return value;
     return made(gki_clone(gki_convert(value, to)));
 }
