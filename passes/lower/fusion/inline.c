@@ -62,6 +62,11 @@ static gk_node *forget_shape(gk_node *node, void *data) {
     return node->kind == GK_INDEX ? gki_with_flags(node, node->flags & ~(uint32_t)GKI_INSIDE) : node;
 }
 
+static bool varies(gk_node *node, void *data) {
+    (void)data;
+    return node->kind == GK_NAME && node->decl && !gki_known(node) && !(node->decl->flags & GKI_GLOBAL);
+}
+
 static gk_node *formula_at(producer *p, gk_node *read) {
     if (!p->is_cheap && (!reads_once(p, read) || (p->read && !gki_same_place(p->read, read)))) p->refused = true;
     p->read = read;
@@ -73,9 +78,11 @@ static gk_node *formula_at(producer *p, gk_node *read) {
         if (p->ranges)
             subscripts[i] = (gki_binding){p->ranges->kids[i]->name, gki_convert(axis->kids[1], gki_scalar(GKI_ISIZE))};
     }
-    if (!p->ranges) return p->formula;
-    return gki_substitute(read->flags & GKI_INSIDE ? p->formula : gki_rewrite(p->formula, forget_shape, NULL), count,
-                          subscripts);
+    gk_node *formula = read->flags & GKI_INSIDE ? p->formula : gki_rewrite(p->formula, forget_shape, NULL);
+    if (p->ranges) formula = gki_substitute(formula, count, subscripts);
+    /* As a constant, a zero divisor or a bad index would stop the compiler, even in code that never runs. */
+    if (!gki_find(formula, varies, NULL)) p->refused = true;
+    return formula;
 }
 
 static bool is_element_of(const gk_node *node, const char *array) {

@@ -34,6 +34,7 @@ static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
     gki_set_hole(&s->holes, "$length", gki_point_count(ranges));
     gki_set_hole(&s->holes, "$body", gki_with_indices(&inner, ranges->count, flat, body));
     gki_set_number(&s->holes, "$UNROLLED", !unrolls ? 1 : s->rows.is_ragged ? 2 : 8);
+    gki_set_number(&s->holes, "$BATCH", unrolls && !s->rows.is_ragged ? 4 : 1);
     gki_fill_hole(&s->holes, "$cut");
 }
 

@@ -62,18 +62,18 @@ static bool is_beyond_host(gk_node *node, void *s) {
            !gki_calls(node, GKI_MAX) && !(gki_calls(node, GKI_CONSTRUCT) && gki_is_scalar(node->type));
 }
 
-static bool is_long(const gk_node *node) {
+static bool is_long(splitter *s, const gk_node *node) {
     if (gki_rule_of(node) != GKI_RULE_REDUCTION || node->type->size > MAX_TOTAL_BYTES) return false;
     int64_t terms = gki_constant_count(gki_last(node)->kids[0]);
     return (terms < 0 || terms > FEW_TERMS) && !(gki_last(node)->kids[0]->effects & GKI_REDUCES) &&
-           (node->count == 1 || !node->kids[1]->effects);
+           (node->count == 1 || (!node->kids[1]->effects && !gki_find(node->kids[1], is_own, s)));
 }
 
 /* Gives a variable to each long reduction that an expression or a statement always works out. */
 static gk_node *extract_sums(gk_node *node, void *data) {
     splitter *s = data;
     if (!(node->effects & GKI_REDUCES)) return node;
-    if (is_long(node)) {
+    if (is_long(s, node)) {
         gk_node *generator = gki_last(node), *ranges = generator->kids[0];
         bool ragged = gki_find(ranges, is_beyond_host, s) != NULL;
         s->shared = ranges;
