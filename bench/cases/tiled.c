@@ -1,0 +1,17 @@
+/* The CPU's peers: each workload's own loop, with OpenMP. */
+
+void moving_average(const float *restrict x, float *restrict mean, long count) {
+#pragma omp parallel for simd
+    for (long i = 0; i < count; i++) {
+        float total = 0;
+#pragma GCC unroll 64
+        for (int j = 0; j < 64; j++) total += x[i + j];
+        mean[i] = total / 64;
+    }
+}
+
+void transpose(const float *restrict a, float *restrict b, long side) {
+#pragma omp parallel for
+    for (long x = 0; x < side; x++)
+        for (long y = 0; y < side; y++) b[x * side + y] = a[y * side + x];
+}
