@@ -105,6 +105,9 @@ static inline bool gki_is_entry(const gk_node *node) { return node->kind == GK_K
 static inline bool gki_is_callable(const gk_node *node) { return node->kind == GK_FUNCTION || gki_is_entry(node); }
 static inline bool gki_is_op(const gk_node *node, int kind, int op) { return node->kind == kind && node->op == op; }
 static inline bool gki_calls(const gk_node *node, gki_builtin builtin) { return gki_is_op(node, GK_CALL_OF, builtin); }
+static inline bool gki_is_hint(const gk_node *node) {
+    return gki_calls(node, GKI_UNROLL) || gki_calls(node, GKI_VECTORIZE);
+}
 static inline bool gki_declares_variable(const gk_node *node) {
     return node->kind >= GK_PARAMETER && node->kind <= GK_SIZE;
 }

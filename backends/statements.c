@@ -5,7 +5,7 @@
 
 static bool is_loop(const gk_node *node) { return node->kind >= GK_FOR && node->kind <= GK_DO; }
 
-static gk_node *unroll_hint(gki_legalizer *z, const gk_node *block, size_t index) {
+static gk_node *loop_hint(gki_legalizer *z, const gk_node *block, size_t index) {
     const gk_node *hint = block->kids[index++];
     while (index < block->count && block->kids[index]->kind == GK_COMMENT) index++;
     /* Unrolled copies of an emulated lane operation take PoCL many seconds to compile. */
@@ -14,6 +14,8 @@ static gk_node *unroll_hint(gki_legalizer *z, const gk_node *block, size_t index
         return gki_nothing(z->cx);
     const char *line =
         hint->count ? gki_format(z->cx, "#pragma unroll %d", (int)hint->kids[0]->value.integer) : "#pragma unroll";
+    if (hint->op == GKI_VECTORIZE)
+        line = gki_format(z->cx, "%s(%d)", gki_helper_name(z, "VECTORIZE", NULL, 0), (int)hint->kids[0]->value.integer);
     return gki_make_named(z->cx, GKI_VERBATIM, line, 0, NULL);
 }
 
@@ -24,7 +26,7 @@ static gk_node *statements(gki_legalizer *z, const gk_node *parent) {
     for (size_t i = 0; i < parent->count; i++) {
         gk_node *source = parent->kids[i];
         if ((!reached && source->kind != GK_COMMENT) || source->flags & GKI_ON_HOST) continue;
-        gk_node *statement = gki_calls(source, GKI_UNROLL) ? unroll_hint(z, parent, i) : gki_c_statement(source, z);
+        gk_node *statement = gki_is_hint(source) ? loop_hint(z, parent, i) : gki_c_statement(source, z);
         statement->flags |= source->flags & GKI_SPACED;
         GKI_PUSH(z->cx, &result, statement);
         reached = reached && gki_can_finish(source);
@@ -35,7 +37,7 @@ static gk_node *statements(gki_legalizer *z, const gk_node *parent) {
 static gk_node *discard(gk_node *value) { return gki_with_flags(gki_call(value->cx, "void", 1, &value), GKI_C_CAST); }
 
 static gk_node *call(gki_legalizer *z, const gk_node *node) {
-    if (node->op == GKI_UNROLL) return gki_nothing(z->cx);
+    if (gki_is_hint(node)) return gki_nothing(z->cx);
     if (node->op == GKI_ASSERT && !z->unit->reports_faults) {
         if (node->kids[0]->effects & GKI_VISIBLE) return discard(gki_c_expression(z, node->kids[0]));
         const char *text = gki_format(z->cx, "// Assumes that %s", gki_print(node->kids[0]));

@@ -111,6 +111,10 @@ static const gki_type *command_type(gki_checker *c, const gk_node *call) {
         !(gki_known(call->kids[0]) && gki_is_integer(call->kids[0]->type) && call->kids[0]->value.integer >= 1 &&
           call->kids[0]->value.integer <= 1024))
         return gki_mistake(c, call, "unroll takes a constant from 1 to 1024");
+    if (call->op == GKI_VECTORIZE &&
+        !(gki_known(call->kids[0]) && gki_is_integer(call->kids[0]->type) && call->kids[0]->value.integer >= 1 &&
+          call->kids[0]->value.integer <= 64 && __builtin_popcountll((uint64_t)call->kids[0]->value.integer) == 1))
+        return gki_mistake(c, call, "vectorize takes a constant power of two up to 64");
     return &gki_void_type;
 }
 

@@ -117,10 +117,9 @@ static gk_node *unroll(gk_node *node, void *limit) {
     gk_node *result = node->kind == GK_FOR ? unroll_loop(node, *(int *)limit) : node;
     if (result != node) return result;
     result = gki_map_kids(node, unroll, limit);
-    /* An unroll hint goes with its loop. */
+    /* A hint goes with its loop. */
     for (size_t i = result->count; result != node && result->kind == GK_BLOCK && i-- > 0;)
-        if (gki_calls(result->kids[i], GKI_UNROLL) &&
-            (i + 1 == result->count || !(result->kids[i + 1]->effects & GKI_LOOPS)))
+        if (gki_is_hint(result->kids[i]) && (i + 1 == result->count || !(result->kids[i + 1]->effects & GKI_LOOPS)))
             result = gki_with_kid(result, i, gki_nothing(node->cx));
     return result;
 }
