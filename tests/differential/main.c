@@ -131,7 +131,19 @@ static void every_program_is_lowered_and_emitted(void **state) {
     assert_int_equal(sum.failures, 0);
 }
 
-int main(void) {
+static int print_module(void) {
+    fputs(PRELUDE, stdout);
+    for (int i = 0; i < setting("GK_DIFFERENTIAL_COUNT", 1); i++) {
+        trial t;
+        prepare(&t, i);
+        print_sample(stdout, &t.sample);
+        free_sample(&t.sample);
+    }
+    return 0;
+}
+
+int main(int count, char **arguments) {
+    if (count > 1 && strcmp(arguments[1], "--print") == 0) return print_module();
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_program_is_lowered_and_emitted),
                                        cmocka_unit_test(devices_agree_with_the_reference)};
     return cmocka_run_group_tests(tests, NULL, NULL);
