@@ -88,6 +88,7 @@ static node *data_subscript(generator *g) {
 
 node *subscript(generator *g, const node *extent, bool may_stray) {
     variable *index = pick(g, is_index_over, extent->variable), *offset = pick(g, is_offset, NULL);
+    if (g->grid && offset && offset->depth < g->own_depth) offset = NULL;
     if (!index) return offset && one_in(g, 2) ? name_of(g, offset) : one_in(g, 2) ? data_subscript(g) : integer(g, 0);
     node *i = name_of(g, index);
     if (!g->is_tame && one_in(g, 8)) return data_subscript(g);
@@ -97,7 +98,7 @@ node *subscript(generator *g, const node *extent, bool may_stray) {
     if (!may_stray || one_in(g, 3)) return i;
     node *by = offset && offset->is_const && (offset->type.base == ISIZE || !g->is_tame) && !one_in(g, 4)
                    ? name_of(g, offset)
-                   : integer(g, ONE_OF(g, int, 1, 1, 1, 1, 2, 3));
+                   : integer(g, g->grid && !one_in(g, 10) ? 1 : ONE_OF(g, int, 1, 1, 1, 1, 2, 3));
     return operation(g, one_in(g, 3) ? SUBTRACT : ADD, i, by);
 }
 
@@ -132,7 +133,7 @@ static bool is_operand(const generator *g, const variable *v, const void *wants_
 /* Whole arrays have no fields. */
 static node *leaf(generator *g) {
     bool wants_array = !one_in(g, 3);
-    variable *v = one_in(g, 6) ? NULL : pick(g, is_operand, &wants_array);
+    variable *v = g->grid && !one_in(g, 30) ? g->grid : one_in(g, 6) ? NULL : pick(g, is_operand, &wants_array);
     if (!v) v = one_in(g, 3) ? NULL : pick(g, is_operand, &(bool){false});
     if (!v) return whole_literal(g);
     if (v->type.lanes == 1) return read_of(g, v);
@@ -160,6 +161,11 @@ static node *call(generator *g, int size) {
 }
 
 node *short_range(generator *g) {
+    if (g->grid) {
+        node *around = new_range(g, integer(g, -1), integer(g, 2));
+        around->variable->is_offset = true;
+        return around;
+    }
     variable *offset = one_in(g, 4) ? pick(g, is_offset, NULL) : NULL;
     int first = ONE_OF(g, int, 0, 0, -1, -1, -2, 1), end = ONE_OF(g, int, 2, 2, 3, 4, 0, g->is_tame ? 2 : 19);
     node *n = new_range(g, integer(g, first), offset && offset->is_const ? name_of(g, offset) : integer(g, end));

@@ -18,6 +18,7 @@ typedef struct generator {
     const node *function;  /* being generated */
     const variable *shape; /* of the arrays that a whole-array expression takes */
     type theme;            /* the type of most arrays */
+    variable *grid;        /* if set, expressions read little but its cells, as an automaton's rule does */
     int first_name;
     bool is_tame; /* subscripts stay near their indices, as a stencil's do */
 } generator;

@@ -25,10 +25,8 @@ static bool is_wanted(const char *lowering) {
     return !wanted || strstr(wanted, lowering);
 }
 
-static void prepare(trial *t, int index) {
-    prepare_trial(t, (uint64_t)setting("GK_DIFFERENTIAL_SEED", 1) + (uint64_t)index,
-                  setting("GK_DIFFERENTIAL_SIZE", 40000));
-}
+static uint64_t seed_at(int index) { return (uint64_t)setting("GK_DIFFERENTIAL_SEED", 1) + (uint64_t)index; }
+static void prepare(trial *t, int index) { prepare_trial(t, seed_at(index), setting("GK_DIFFERENTIAL_SIZE", 40000)); }
 
 static gk_node *parse(gk_context *cx, const trial trials[], int count, const char *lowering) {
     char *source = NULL;
@@ -41,6 +39,8 @@ static gk_node *parse(gk_context *cx, const trial trials[], int count, const cha
     gk_set_option(cx, GK_EXACT, true);
     gk_set_option(cx, GK_PLAIN, lowering[0] == '-');
     gk_set_profile(cx, lowering[0] == '-' ? NULL : lowering);
+    /* Grids here are small, so one profile is made to pipeline them, and the other tiles them. */
+    if (strcmp(lowering, "nvidia") == 0) gk_define(cx, "pipeline_any_size", "1");
     gk_node *tree = gk_parse(cx, "generated.gk", source);
     free(source);
     return tree;
@@ -75,17 +75,38 @@ static void run_module(tally *sum, gk_device *device, trial trials[], int count,
     gk_module_free(module);
 }
 
+/* Whether a schedule's note has the words that GK_DIFFERENTIAL_SCHEDULE asks for. */
+static bool gets_wanted_schedule(gk_device *device, int index) {
+    const char *words = getenv("GK_DIFFERENTIAL_SCHEDULE");
+    bool found = false;
+    if (!words) return true;
+    trial t;
+    prepare_trial(&t, seed_at(index), 30);
+    for (int i = 1; i < COUNT_OF(LOWERINGS) && !found; i++) {
+        if (!is_wanted(LOWERINGS[i])) continue;
+        gk_context *cx = gk_context_new();
+        gk_module *module = gk_module_load(device, parse(cx, &t, 1, LOWERINGS[i]));
+        const char *notes = gk_entry_schedules(gk_module_entry(module, t.sample.program->text));
+        found = !notes || strstr(notes, words);
+        gk_module_free(module);
+        gk_context_free(cx);
+    }
+    free_sample(&t.sample);
+    return found;
+}
+
 static void run_on(tally *sum, const char *id) {
     gk_device *device = gk_device_open(id);
     assert_works(device);
     int total = setting("GK_DIFFERENTIAL_COUNT", (int)test_rounds(3));
     double end = gk_seconds() + setting("GK_DIFFERENTIAL_SECONDS", 1 << 30);
-    for (int first = 0; first < total && gk_seconds() < end; first += PROGRAMS_IN_MODULE) {
+    for (int next = 0; next < total && gk_seconds() < end;) {
         trial trials[PROGRAMS_IN_MODULE];
-        int count = total - first < PROGRAMS_IN_MODULE ? total - first : PROGRAMS_IN_MODULE;
-        for (int i = 0; i < count; i++) prepare(&trials[i], first + i);
+        int count = 0;
+        for (; next < total && count < PROGRAMS_IN_MODULE && gk_seconds() < end; next++)
+            if (gets_wanted_schedule(device, next)) prepare(&trials[count++], next);
         for (int i = 0; i < COUNT_OF(LOWERINGS); i++)
-            if (is_wanted(LOWERINGS[i])) run_module(sum, device, trials, count, LOWERINGS[i]);
+            if (count && is_wanted(LOWERINGS[i])) run_module(sum, device, trials, count, LOWERINGS[i]);
         for (int i = 0; i < count; i++) {
             sum->programs += trials[i].call_count > 0;
             free_sample(&trials[i].sample);
@@ -117,7 +138,7 @@ static void every_program_is_lowered_and_emitted(void **state) {
     tally sum = {0};
     for (int total = setting("GK_DIFFERENTIAL_EMITTED", (int)test_rounds(300)); sum.programs < total; sum.programs++) {
         trial t;
-        prepare_trial(&t, (uint64_t)setting("GK_DIFFERENTIAL_SEED", 1) + (uint64_t)sum.programs, 30);
+        prepare_trial(&t, seed_at(sum.programs), 30);
         for (int i = 0, failures = sum.failures; i < COUNT_OF(LOWERINGS) && sum.failures == failures; i++) {
             gk_context *cx = gk_context_new();
             gk_set_option(cx, GK_CHECKED, sum.programs % 4 != 0);

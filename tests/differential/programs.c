@@ -290,6 +290,28 @@ static void add_time_loop(generator *g, node *block, int nesting) {
     }
 }
 
+/* A time loop that the stencil schedules can take whole: one or two grids, each a rule of nearby cells. */
+static void add_evolution(generator *g, node *block) {
+    node *steps = new_range(g, integer(g, 0), name_of(g, g->scope[0])), *stages = new_block(g);
+    variable *first = pick(g, is_target, NULL), *second = one_in(g, 4) ? pick(g, is_target_like, first) : NULL;
+    steps->variable->type.base = INT;
+    g->is_tame = true;
+    for (int stage = 0, depth = g->depth; stage < (second ? 2 : 1); stage++, g->depth = depth) {
+        node *body = new_block(g), *n = new_node(g, FORALL, scalar(INT), body, NULL);
+        node *cell = open_ranges(g, n, stage ? second : first);
+        g->grid = second && !stage ? second : first;
+        node *rule = value_for(g, cell->variable->type, 2 + one_in(g, 2));
+        /* Few states make an automaton, and a neighbour mixed in keeps the grid from settling. */
+        if (cell->type.base < HALF && cell->type.lanes == 1 && same_type(cell->type, g->grid->type)) {
+            rule = operation(g, XOR, rule, element_of(g, g->grid));
+            if (!one_in(g, 3)) rule = operation(g, AND, rule, integer(g, one_in(g, 3) ? 3 : 1));
+        }
+        append(body, assignment(g, cell, COPY, rule));
+        append(stages, n);
+    }
+    append(block, new_node(g, LOOP, scalar(INT), stages, steps));
+}
+
 static void add_branch(generator *g, node *block, int nesting) {
     g->sweeps = 2;
     node *n = new_node(g, IF, scalar(INT), condition(g, 2), NULL);
@@ -300,7 +322,7 @@ static void add_branch(generator *g, node *block, int nesting) {
 
 static void add_form(generator *g, node *block, int nesting) {
     generator before = *g;
-    int form = below(g->sample, nesting < 2 ? 24 : 19);
+    int form = below(g->sample, nesting < 2 ? 28 : 19);
     g->is_tame = one_in(g, 2);
     if (form < 3)
         add_local_array(g, block);
@@ -320,6 +342,8 @@ static void add_form(generator *g, node *block, int nesting) {
         add_launch(g, block);
     else if (form < 23)
         add_time_loop(g, block, nesting);
+    else if (form < 27)
+        add_evolution(g, block);
     else
         add_branch(g, block, nesting);
     *g = before;

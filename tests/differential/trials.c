@@ -44,7 +44,10 @@ static gk_argument fill(sample *s, variable *v, bool is_wild) {
     for (int64_t i = 0; i < v->count; i++)
         for (int lane = 0; lane < v->type.lanes; lane++)
             v->data[i].lane[lane] = any_value(s, lane_base(v->type, lane), is_wild);
-    if (v->is_offset) v->data[0].lane[0].i = below(s, 4) ? below(s, 6) : below(s, 20);
+    /* Automata take their fast path only if every cell holds a state. */
+    if (v->rank && v->type.base < HALF && below(s, 3) == 0)
+        for (int64_t i = 0; i < v->count; i++) v->data[i].lane[0].i &= 1;
+    if (v->is_offset) v->data[0].lane[0].i = below(s, 4) ? below(s, 6) : below(s, 40);
     gk_type t = is_struct(v->type) ? GK_RECORD(size_of(v->type)) : GK_VECTOR(TYPES[v->type.base], v->type.lanes);
     if (v->rank) return gk_host_argument(t, shape, packed(s, v));
     number x = v->data[0].lane[0];
