@@ -1,8 +1,10 @@
 /* Choosing a schedule for each forall and each scan: the first in the list that applies. */
 #include "passes/lower/schedules/schedules.h"
+#include "passes/lower/schedules/tiling.h"
 
-static gk_node *(*const SCHEDULES[])(gki_forall *forall) = {gki_histogram_schedule, gki_rows_schedule, gki_cpu_schedule,
-                                                            gki_stream_schedule};
+static gk_node *(*const SCHEDULES[])(gki_forall *forall) = {
+    gki_product_schedule,   gki_window_schedule, gki_convolution_schedule, gki_transpose_schedule,
+    gki_histogram_schedule, gki_rows_schedule,   gki_cpu_schedule,         gki_stream_schedule};
 
 typedef struct scheduler {
     gki_lowering *l;
