@@ -73,10 +73,10 @@ static const char *find_edges(gki_automaton *a) {
     a->axes[GKI_Y].extent = gki_int(a->l->cx, 1);
     for (int axis = 2 - rank; axis < 2; axis++) {
         gki_cell_axis *own = &a->axes[axis];
-        own->extent = a->stencil->grids.items[0].extent[axis + rank - 2];
+        own->extent = a->stencil->grids.items[a->grid].extent[axis + rank - 2];
         own->first = a->stage->first[axis + rank - 2];
         own->end = a->stage->end[axis + rank - 2];
-        own->edge = edge_for(a, axis, a->stage->covers[axis + rank - 2]);
+        own->edge = edge_for(a, axis, a->last->covers[axis + rank - 2]);
         if (own->edge != GKI_EDGE_HOLDS) continue;
         if (own->mode && own->mode != GK_ZERO) return "it updates part of an axis, and reads past that axis's ends";
         a->settles = false;
@@ -84,12 +84,31 @@ static const char *find_edges(gki_automaton *a) {
     return NULL;
 }
 
+/* Whether the step is one forall on one grid, or fills a second grid and then updates each cell from its own. */
+static bool has_one_field(const gki_automaton *a) {
+    const gki_stencil *s = a->stencil;
+    const gki_stage *first = a->stage, *last = a->last;
+    if (s->stages.count > 2 || s->grids.count != s->stages.count) return false;
+    if (first == last) return true;
+    if (first->outputs.count > 1 || last->outputs.count > 1 || first->outputs.items[0] == a->grid) return false;
+    for (size_t i = 0; i < first->taps.count; i++)
+        if (first->taps.items[i].grid != a->grid) return false;
+    for (int axis = 0; axis < s->rank; axis++) {
+        if (!gki_equal(first->first[axis], last->first[axis]) || !gki_equal(first->end[axis], last->end[axis]))
+            return false;
+        for (size_t i = 0; i < last->taps.count; i++)
+            if (last->taps.items[i].offset[axis]) return false;
+    }
+    return gki_is_scalar(first->rule->type);
+}
+
 static const char *describe(gki_automaton *a) {
-    const gki_stage *stage = a->stage;
-    if (a->stencil->stages.count > 1 || a->stencil->grids.count > 1) return "its step has several foralls or grids";
-    if (stage->reads_position || stage->reads_step) return "its rule reads the position or the step";
-    if (stage->inputs.count)
-        return gki_format(a->l->cx, "its rule reads '%s', which is no constant", stage->inputs.items[0]->name);
+    if (!has_one_field(a)) return "its step updates more than one field";
+    for (const gki_stage *stage = a->stage; stage <= a->last; stage++) {
+        if (stage->reads_position || stage->reads_step) return "its rule reads the position or the step";
+        if (stage->inputs.count)
+            return gki_format(a->l->cx, "its rule reads '%s', which is no constant", stage->inputs.items[0]->name);
+    }
     const char *obstacle = find_neighbourhood(a);
     if (obstacle) return obstacle;
     if (!gki_find_states(a)) return "its cells are not known to stay within four states";
@@ -97,18 +116,44 @@ static const char *describe(gki_automaton *a) {
     return obstacle ? obstacle : gki_build_circuit(a) ? NULL : "its rule takes too much logic";
 }
 
+static gk_node *one_step(const gki_automaton *a) {
+    if (a->stage == a->last) return a->stage->forall;
+    return gki_make(a->l->cx, GK_BLOCK, GKI_KIDS(a->stage->forall, a->last->forall));
+}
+
 /* For cells that are not states. */
 static gk_node *ordinary_steps(gki_automaton *a) {
-    gk_node *forall = a->stage->forall;
-    if (a->settles) return forall;
+    if (a->settles) return one_step(a);
     gk_node *blocked = gki_blocked_schedule(a->stencil);
     if (blocked) return blocked;
-    return GKI_STATEMENTS(a->l->cx, "for (long step = 0; step < $steps; step++) $forall;",
-                          {"$steps", a->stencil->steps}, {"$forall", forall});
+    return GKI_STATEMENTS(a->l->cx, "for (long step = 0; step < $steps; step++) $step;", {"$steps", a->stencil->steps},
+                          {"$step", one_step(a)});
+}
+
+/* Whether the step has a second grid that can be seen after the loop. */
+static bool leaves_second_grid(const gki_automaton *a) {
+    const gki_stencil *s = a->stencil;
+    for (size_t i = 0; i < s->prologue.count; i++)
+        if (s->prologue.items[i] == s->grids.items[a->stage->outputs.items[0]].decl) return false;
+    return a->stage != a->last;
+}
+
+static gk_node *make_plan(gki_automaton *a) {
+    bool ends_plainly = leaves_second_grid(a);
+    if (ends_plainly) {
+        gki_stencil *shorter = GKI_NEW(a->l->cx, gki_stencil, 1);
+        *shorter = *a->stencil;
+        shorter->steps = gki_binary(GKI_SUB, shorter->steps, gki_int(a->l->cx, 1));
+        a->stencil = shorter;
+    }
+    gk_node *plan = gki_automaton_plan(a, gki_may_meet_strays(a) ? ordinary_steps(a) : NULL);
+    return ends_plainly ? gki_make(a->l->cx, GK_LIST, GKI_KIDS(plan, one_step(a))) : plan;
 }
 
 gk_node *gki_automaton_schedule(gki_stencil *stencil) {
-    gki_automaton a = {stencil->l, stencil, stencil->stages.items, stencil->grids.items[0].element};
+    const gki_stage *last = &stencil->stages.items[stencil->stages.count - 1];
+    size_t grid = last->outputs.items[0];
+    gki_automaton a = {stencil->l, stencil, stencil->stages.items, last, grid, stencil->grids.items[grid].element};
     if (!stencil->steps || stencil->rank > 2 || !gki_is_scalar(a.element)) return NULL;
     const char *obstacle = describe(&a);
     if (obstacle) {
@@ -118,5 +163,5 @@ gk_node *gki_automaton_schedule(gki_stencil *stencil) {
     }
     gki_note(a.l, stencil->source, "bit-sliced and blocked in time: %d states, %zu gates for 32 cells%s", a.state_count,
              a.circuit.gates.count, a.element->scalar == GK_BOOL ? "" : ", once every cell holds a state");
-    return gki_automaton_plan(&a, gki_may_meet_strays(&a) ? ordinary_steps(&a) : NULL);
+    return make_plan(&a);
 }

@@ -33,7 +33,10 @@ typedef struct gki_cell_axis {
 typedef struct gki_automaton {
     gki_lowering *l;
     gki_stencil *stencil;
-    const gki_stage *stage;
+    const gki_stage *stage; /* reads the neighbours */
+    const gki_stage
+        *last;   /* writes the cells. If it is another, it reads only its own cell and the first one's result */
+    size_t grid; /* the cells */
     const gki_type *element;
     gki_cell_axis axes[2];
 

@@ -94,7 +94,7 @@ static bool is_exact(gki_builtin builtin) {
 static gki_value call(gki_evaluator *e, const gk_node *node) {
     gki_value arguments[MAX_ARGUMENTS];
     if (node->op == GKI_CONSTRUCT) return value_as(e, node->kids[0], node->type);
-    if (node->op == GKI_UNROLL || (node->op == GKI_ASSERT && holds(e, node->kids[0]))) return (gki_value){0};
+    if (gki_is_hint(node) || (node->op == GKI_ASSERT && holds(e, node->kids[0]))) return (gki_value){0};
     if (node->count > MAX_ARGUMENTS || (!node->decl && !is_exact(node->op))) return fail(e);
     for (size_t i = 0; i < node->count; i++)
         arguments[i] = value_as(e, node->kids[i],

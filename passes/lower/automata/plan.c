@@ -123,7 +123,7 @@ static void bind_grid(planner *p, int group) {
                   edge == GKI_EDGE_REPEATS || edge == GKI_EDGE_REFLECTS);
         bind_bool(p, axis == GKI_Y ? "$Y_REFLECTS" : "$X_REFLECTS", edge == GKI_EDGE_REFLECTS);
     }
-    bind(p, "$cells", gki_reference(a->stencil->grids.items[0].decl));
+    bind(p, "$cells", gki_reference(a->stencil->grids.items[a->grid].decl));
     bind(p, "$steps", a->stencil->steps);
     bind(p, "$T", gki_type_node(p->cx, a->element));
     bind(p, "$funnel", gki_funnel(a->l));
@@ -187,9 +187,9 @@ static tile large_tile(const gki_automaton *a) {
     /* Much logic needs the registers, and the instruction cache, that more rows would take. */
     int rows = a->circuit.gates.count > MANY_GATES ? 2 : 8 / a->planes;
     if (a->l->profile->is_cpu && a->stencil->rank == 1) return (tile){1, 2032, 256, 256, 1};
-    if (a->l->profile->is_cpu) return (tile){rows / 2, a->planes == 1 ? 70 : 46, 32, 16, 128};
+    if (a->l->profile->is_cpu) return (tile){rows / 2, a->planes == 1 ? 78 : 46, 32, 16, 128};
     if (a->stencil->rank == 1) return (tile){1, 16 / a->planes, 32, 32, 128};
-    return (tile){rows, 7, 16, 16, 128};
+    return (tile){rows, 5, 16, 16, 128};
 }
 
 static gk_node *all_passes(planner *p, tile large) {

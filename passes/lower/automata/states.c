@@ -14,6 +14,7 @@ typedef struct value_set {
 } value_set;
 
 typedef struct guesser {
+    const gki_automaton *a;
     gk_node *function;
     const gk_node *variable; /* whose values are being gathered, or NULL for the function's result */
     value_set *found;
@@ -50,7 +51,8 @@ static bool guess_from_statement(gk_node *node, void *data) {
 
 static void guess_operation(const guesser *g, gk_node *node) {
     value_set sides[2] = {{0}};
-    for (size_t i = 0; i < 2; i++) guess(&(guesser){g->function, NULL, &sides[i], g->work}, node->kids[i], node->type);
+    for (size_t i = 0; i < 2; i++)
+        guess(&(guesser){g->a, g->function, NULL, &sides[i], g->work}, node->kids[i], node->type);
     const gk_node *right = node->kids[1];
     bool bounds = (node->op == GKI_MOD || node->op == GKI_BIT_AND) && gki_known(right) && right->value.integer > 0 &&
                   right->value.integer < GKI_MAX_STATES + (node->op == GKI_MOD);
@@ -66,9 +68,18 @@ static void guess_operation(const guesser *g, gk_node *node) {
     }
 }
 
+/* The function that gives an expression its value: a callee, or the first of two stages. Or NULL. */
+static gk_node *source_of(const gki_automaton *a, const gk_node *node) {
+    for (size_t i = 0; i < a->last->taps.count; i++)
+        if (node->decl == a->last->rule->kids[GKI_PARAMETERS]->kids[i] && a->last->taps.items[i].grid != a->grid)
+            return a->stage->rule;
+    return node->kind == GK_CALL_OF ? node->decl : NULL;
+}
+
 /* Adds what an expression may be, in its own type. */
 static void guess_own(const guesser *g, gk_node *node) {
     gk_node *variable = node->kind == GK_NAME || node->kind == GK_INDEX ? gki_root(node) : NULL;
+    gk_node *source = source_of(g->a, node);
     if (gki_known(node)) {
         include(g->found, node->value);
     } else if (node->type->scalar == GK_BOOL) {
@@ -81,11 +92,11 @@ static void guess_own(const guesser *g, gk_node *node) {
         guess_operation(g, node);
     } else if (gki_calls(node, GKI_CONSTRUCT)) {
         guess(g, node->kids[0], node->type);
-    } else if (node->kind == GK_CALL_OF && node->decl) {
-        gki_find(node->decl, guess_from_statement, &(guesser){node->decl, NULL, g->found, g->work});
+    } else if (source) {
+        gki_find(source, guess_from_statement, &(guesser){g->a, source, NULL, g->found, g->work});
     } else if (variable && variable->kind == GK_VARIABLE && gki_leaf(variable->type) == node->type) {
         guess(g, variable->kids[1], node->type);
-        gki_find(g->function, guess_from_statement, &(guesser){g->function, variable, g->found, g->work});
+        gki_find(g->function, guess_from_statement, &(guesser){g->a, g->function, variable, g->found, g->work});
     } else {
         g->found->is_open = true;
     }
@@ -99,7 +110,7 @@ static void guess(const guesser *g, gk_node *node, const gki_type *type) {
         return;
     }
     own.is_open = (!gki_known(node) && ++*g->work > GUESSING_WORK) || !gki_is_scalar(node->type);
-    if (!own.is_open) guess_own(&(guesser){g->function, NULL, &own, g->work}, node);
+    if (!own.is_open) guess_own(&(guesser){g->a, g->function, NULL, &own, g->work}, node);
     g->found->is_open |= own.is_open;
     for (int i = 0; i < own.count; i++) include(g->found, gki_convert_value(own.items[i], node->type, type));
 }
@@ -107,7 +118,7 @@ static void guess(const guesser *g, gk_node *node, const gki_type *type) {
 static void guess_states(gki_automaton *a) {
     value_set given = {0}, states = {0};
     const gki_value zero = {0};
-    gki_find(a->stage->rule, guess_from_statement, &(guesser){a->stage->rule, NULL, &given, &(int){0}});
+    gki_find(a->last->rule, guess_from_statement, &(guesser){a, a->last->rule, NULL, &given, &(int){0}});
     a->settles = !given.is_open;
     if (given.is_open || given.count < 2 || position_in(given.items, given.count, zero) < given.count ||
         a->axes[GKI_Y].mode == GK_ZERO || a->axes[GKI_X].mode == GK_ZERO)
@@ -125,17 +136,26 @@ static void guess_states(gki_automaton *a) {
 
 typedef enum outcome { CLOSED, GREW, HOPELESS } outcome;
 
+static bool next_value(const gki_automaton *a, gki_evaluator *e, int cells, gki_value arguments[], gki_value *result) {
+    for (size_t i = 0; i < a->stage->taps.count; i++)
+        arguments[i] = a->states[gki_state_read(a, cells, a->read_of_tap[i])];
+    if (!gki_evaluate_call(e, a->stage->rule, arguments, result)) return false;
+    if (a->last == a->stage) return true;
+    for (size_t i = 0; i < a->last->taps.count; i++)
+        arguments[i] =
+            a->last->taps.items[i].grid == a->grid ? a->states[gki_state_read(a, cells, a->reads - 1)] : *result;
+    return gki_evaluate_call(e, a->last->rule, arguments, result);
+}
+
 static outcome tabulate(gki_automaton *a, gki_evaluator *e) {
-    size_t taps = a->stage->taps.count;
-    gki_value *arguments = GKI_NEW(e->cx, gki_value, taps), result;
+    gki_value *arguments = GKI_NEW(e->cx, gki_value, a->stage->taps.count + a->last->taps.count), result;
     a->planes = a->state_count > 2 ? 2 : 1;
     a->next = GKI_NEW(e->cx, uint8_t, (size_t)gki_neighbourhoods(a));
     for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
         for (int read = 0; read < a->reads; read++)
             if (gki_state_read(a, cells, read) >= a->state_count) a->next[cells] = GKI_EITHER;
         if (a->next[cells] == GKI_EITHER) continue;
-        for (size_t i = 0; i < taps; i++) arguments[i] = a->states[gki_state_read(a, cells, a->read_of_tap[i])];
-        if (!gki_evaluate_call(e, a->stage->rule, arguments, &result)) return HOPELESS;
+        if (!next_value(a, e, cells, arguments, &result)) return HOPELESS;
         a->next[cells] = (uint8_t)position_in(a->states, a->state_count, result);
         if (a->next[cells] < a->state_count) continue;
         if (a->state_count == GKI_MAX_STATES) return HOPELESS;
