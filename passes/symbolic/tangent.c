@@ -88,9 +88,16 @@ static gk_node *cast(gk_node *value, const gki_type *from, const gki_type *to) {
     return made(gki_clone(gki_convert(value, to)));
 }
 
+static bool varies(gk_node *node, void *data) {
+    (void)data;
+    return node->kind == GK_NAME || node->decl;
+}
+
+static bool is_constant(gk_node *value) { return value->size <= 4 * LARGEST_REPEATED && !gki_find(value, varies, NULL); }
+
 static gk_node *share(gki_deriver *d, gk_node *value, const gki_type *type) {
     bool is_cheap = value->size <= LARGEST_REPEATED && !(value->kind == GK_CALL_OF && value->op != GKI_CONSTRUCT);
-    if (!d->before || (is_cheap && !value->effects) || value->kind == GK_NAME) return value;
+    if (!d->before || (is_cheap && !value->effects) || value->kind == GK_NAME || is_constant(value)) return value;
     gk_node *variable = gki_variable(value->cx, type, gki_fresh(d->all->names, "t"), value);
     GKI_PUSH(value->cx, d->before, variable);
     return gki_reference(variable);
