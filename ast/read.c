@@ -71,7 +71,7 @@ static void visit(gk_node *node, gk_visitor *visitor, void *data) {
 gk_status gk_visit(gk_node *tree, gk_visitor *visitor, void *data) {
     GKI_REQUIRE(tree && visitor, GK_FAILED);
     GKI_ENTER(tree->cx, GK_FAILED);
-    if (!frame.outer) gki_note_bad_pattern(tree->cx, false);
+    gki_begin_callbacks(&frame);
     visit(tree, visitor, data);
     GKI_LEAVE(NULL);
     return GK_OK;

@@ -226,6 +226,10 @@ void gki_note_bad_pattern(gk_context *cx, bool is_bad) {
     gki_map_put(cx, &cx->quotations, &BAD_PATTERN, is_bad ? cx : NULL);
 }
 
+void gki_begin_callbacks(const gki_frame *frame) {
+    if (!frame->outer) gki_note_bad_pattern(frame->cx, false);
+}
+
 void gki_stop_on_bad_pattern(gk_context *cx) {
     if (gki_map_get(&cx->quotations, &BAD_PATTERN)) gki_raise(cx);
 }

@@ -30,6 +30,7 @@ bool gki_has_effect(gk_node *node);
 
 /* A gk_match cannot fail by its result, so it notes its failure here for whoever called the callback that it is in. */
 void gki_note_bad_pattern(gk_context *cx, bool is_bad);
+void gki_begin_callbacks(const gki_frame *frame);
 void gki_stop_on_bad_pattern(gk_context *cx);
 
 #endif

@@ -49,12 +49,12 @@ static void time_latency(int runs) {
 /* Each shape is a head, a piece that is repeated with its number, and a tail. */
 static const struct {
     const char *name, *head, *piece, *tail;
-    int lines;
+    int lines, most; /* in a piece; in all, if there is a limit */
 } SHAPES[] = {
     {"one long forall", "program p(const float x[n], float y[n]) {\n    forall (i < n) {\n        float s = 0;\n",
      "        float v%1$d = x[i] * %1$d + s;\n        s += v%1$d * v%1$d;\n", "        y[i] = s;\n    }\n}\n", 2},
     {"one long program", "program p(const float x[n], float y[n], float z[n]) {\n",
-     "    float a%1$d = sum(x * y);\n    y = a%1$d * x + z;\n    z += y * %1$d;\n    forall (0 < i < n) y[i] = z[i - 1];\n", "}\n", 4},
+     "    float a%1$d = sum(x * y);\n    y = a%1$d * x + z;\n    z += y * %1$d;\n    forall (0 < i < n) y[i] = z[i - 1];\n", "}\n", 4, 10000},
     {"one long kernel", "kernel k(const float x[n], float y[n]) over (i < n) {\n    float s = 0;\n",
      "    float v%1$d = x[i] * %1$d + s;\n    s += v%1$d * v%1$d;\n", "    y[i] = s;\n}\n", 2},
     {"many kernels", "",
@@ -83,6 +83,7 @@ static char *repeated(size_t shape, int lines) {
 static void time_lines(int most) {
     for (size_t shape = 0; shape < sizeof SHAPES / sizeof SHAPES[0]; shape++)
         for (int lines = most < 1000 ? most : 1000; lines <= most; lines *= 10) {
+            if (SHAPES[shape].most && lines > SHAPES[shape].most) break;
             char *text = repeated(shape, lines);
             double seconds = compile(text);
             printf("%-16s %7d lines: %8.1f ms, %5.1f us a line\n", SHAPES[shape].name, lines, 1e3 * seconds,

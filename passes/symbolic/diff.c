@@ -187,7 +187,7 @@ static bool try_diff(gk_node *call, void *data) {
 
 void gki_check_derivatives(gk_node *callable) {
     trial t = {callable, {callable->cx}};
-    t.all.names = &t.names;
+    t.all = (gki_derivatives){&t.names, .is_trial = true};
     for (int part = GKI_PARAMETERS; part < GKI_BODY; part++) {
         const gk_node *call = gki_find(callable->kids[part], gki_is_diff, NULL);
         if (call) gki_fail(call->cx, call->span, "diff stands in a body, not in an extent or a launch");

@@ -26,6 +26,7 @@ typedef struct gki_derivatives {
     gki_names *names;
     gki_map functions; /* the names of those that have been made, by callee and active arguments */
     gki_nodes added;
+    bool is_trial; /* the checker wants only to know whether there is a way through, and leaves inner diffs alone */
 } gki_derivatives;
 
 typedef struct gki_deriver {

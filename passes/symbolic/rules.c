@@ -13,8 +13,11 @@ static gk_node *call_back(gk_node *node, void *data) {
     gk_context *cx = node->cx;
     gk_node *result = user->rewriter(node, user->data);
     gki_stop_on_bad_pattern(cx);
-    if (!result && !gk_error()[0]) GKI_REFUSE(cx, "the callback gave NULL; to keep a node, give it back");
-    if (!result) gki_raise(cx);
+    if (!result) {
+        /* The message of whatever failed in the callback comes first. */
+        gki_error_append("%s%s: error: the callback gave NULL", gk_error()[0] ? "\n" : "", cx->frame->function);
+        gki_raise(cx);
+    }
     return gki_own(cx, result);
 }
 
@@ -29,24 +32,17 @@ static gk_node *call_back_upward(gk_node *node, void *data) {
 
 static gk_node *checked_if_module(gk_node *tree) { return tree->kind == GK_MODULE ? gki_check(tree) : tree; }
 
-/* What a callback leaves in gk_error() is then its own. */
-static void begin_callbacks(const gki_frame *frame) {
-    if (frame->outer) return;
-    gki_note_bad_pattern(frame->cx, false);
-    gki_error_clear();
-}
-
 gk_node *gk_rewrite(gk_node *tree, gk_rewriter *rewriter, void *data) {
     GKI_REQUIRE(tree && rewriter, NULL);
     GKI_ENTER(tree->cx, NULL);
-    begin_callbacks(&frame);
+    gki_begin_callbacks(&frame);
     return GKI_LEAVE(call_back_upward(checked_if_module(tree), &(callback){rewriter, data}));
 }
 
 gk_node *gk_rewrite_children(gk_node *node, gk_rewriter *rewriter, void *data) {
     GKI_REQUIRE(node && rewriter, NULL);
     GKI_ENTER(node->cx, NULL);
-    begin_callbacks(&frame);
+    gki_begin_callbacks(&frame);
     return GKI_LEAVE(map_shaped(node, call_back, &(callback){rewriter, data}));
 }
 
@@ -257,6 +253,6 @@ static gk_node *apply_rules(gk_node *tree, size_t count, const gk_rule rules[]) 
 gk_node *gk_apply_rules(gk_node *tree, size_t count, const gk_rule rules[]) {
     GKI_REQUIRE(tree && (rules || !count), NULL);
     GKI_ENTER(tree->cx, NULL);
-    begin_callbacks(&frame);
+    gki_begin_callbacks(&frame);
     return GKI_LEAVE(apply_rules(tree, count, rules));
 }

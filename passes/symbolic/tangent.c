@@ -297,8 +297,7 @@ static gki_dual derive_kind(gki_deriver *d, gk_node *node) {
     if (node->kind == GK_UNARY || node->kind == GK_BINARY) return derive_by_rule(d, node, &OPERATORS[node->op]);
     if (node->kind == GK_BRACES || node->op == GKI_CONSTRUCT) return derive_parts(d, node);
     if (node->decl) return derive_call(d, node);
-    /* Only the checker meets an inner diff, and it wants to know only whether there is a way through. */
-    if (node->op == GKI_DIFF) return gki_derive(d, node->kids[0]);
+    if (node->op == GKI_DIFF && d->all->is_trial) return gki_derive(d, node->kids[0]);
     if (node->op == GKI_SUM || node->op == GKI_CUMSUM || node->op == GKI_LEAST || node->op == GKI_GREATEST)
         return derive_reduction(d, node);
     if (BUILTINS[node->op].by[0]) return derive_by_rule(d, node, &BUILTINS[node->op]);
