@@ -54,7 +54,9 @@ static const struct {
     {"one long forall", "program p(const float x[n], float y[n]) {\n    forall (i < n) {\n        float s = 0;\n",
      "        float v%1$d = x[i] * %1$d + s;\n        s += v%1$d * v%1$d;\n", "        y[i] = s;\n    }\n}\n", 2},
     {"one long program", "program p(const float x[n], float y[n], float z[n]) {\n",
-     "    float a%1$d = sum(x * y);\n    y = a%1$d * x + z;\n    z += y * %1$d;\n    forall (0 < i < n) y[i] = z[i - 1];\n", "}\n", 4, 10000},
+     "    float a%1$d = sum(x * y);\n    y = a%1$d * x + z;\n    z += y * %1$d;\n    forall (0 < i < n) y[i] = z[i - "
+     "1];\n",
+     "}\n", 4, 10000},
     {"one long kernel", "kernel k(const float x[n], float y[n]) over (i < n) {\n    float s = 0;\n",
      "    float v%1$d = x[i] * %1$d + s;\n    s += v%1$d * v%1$d;\n", "    y[i] = s;\n}\n", 2},
     {"many kernels", "",

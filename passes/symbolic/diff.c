@@ -195,12 +195,7 @@ void gki_check_derivatives(gk_node *callable) {
     gki_find(callable->kids[GKI_BODY], try_diff, &t);
 }
 
-/* Inner diffs go first, and those of the functions that a body calls before its own. */
-typedef struct search {
-    gki_map seen;
-    gk_node *owner, *call;
-} search;
-
+/* Inner diffs go first. */
 static gk_node *innermost_diff(gk_node *node) {
     gk_node *found = gki_find(node, gki_is_diff, NULL), *inner = found ? innermost_diff(found->kids[0]) : NULL;
     return inner ? inner : found;
@@ -216,15 +211,31 @@ static gk_node *first_diff(gk_node *node) {
     return NULL;
 }
 
-static bool find_next(gk_node *node, void *data) {
-    search *s = data;
-    gk_node *callable = node->kind == GK_CALL_OF || node->kind == GK_NAME ? node->decl : node;
-    if (!callable || !gki_is_callable(callable) || gki_map_get(&s->seen, callable)) return false;
-    gki_map_put(node->cx, &s->seen, callable, callable);
-    if (gki_find(callable->kids[GKI_BODY], find_next, s)) return true;
-    s->owner = callable;
-    s->call = first_diff(callable->kids[GKI_BODY]);
-    return s->call != NULL;
+/* A round expands one diff in each function, once the functions that it calls have none left. */
+typedef struct expansion_round {
+    gki_derivatives all;
+    gki_map holds_diff; /* by function: the function, if it or a callee has one, and otherwise the round */
+} expansion_round;
+
+static bool calls_diff(gk_node *node, void *data) {
+    expansion_round *r = data;
+    gk_node *callee = node->kind == GK_CALL_OF || node->kind == GK_NAME ? node->decl : NULL;
+    if (!callee || !gki_is_callable(callee)) return false;
+    if (!gki_map_get(&r->holds_diff, callee)) {
+        bool holds = gki_find(callee, gki_is_diff, NULL) || gki_find(callee, calls_diff, r);
+        gki_map_put(node->cx, &r->holds_diff, callee, holds ? (void *)callee : r);
+    }
+    return gki_map_get(&r->holds_diff, callee) == callee;
+}
+
+static gk_node *expand_first(gk_node *decl, void *data) {
+    expansion_round *r = data;
+    gk_node *call = gki_is_callable(decl) ? first_diff(decl->kids[GKI_BODY]) : NULL;
+    if (!call || gki_find(decl, calls_diff, r)) return decl;
+    expansion e = {{&r->all, {call, call->kids[1]->decl}}};
+    r->all.added.count = 0;
+    gk_node *body = gki_flatten(expand_body(&e, decl, &(gki_map){0}), r->all.names);
+    return gki_make(decl->cx, GK_LIST, GKI_KIDS(gki_with_kid(decl, GKI_BODY, body), gki_list(decl->cx, &r->all.added)));
 }
 
 static gk_node *unmark(gk_node *node, void *data) {
@@ -237,17 +248,9 @@ static gk_node *unmark(gk_node *node, void *data) {
 gk_node *gki_differentiate(gki_lowering *l, gk_node *module) {
     gk_context *cx = l->cx;
     if (!gki_map_get(&l->names.taken, gki_intern(cx, "diff"))) return module;
-    gki_derivatives all = {&l->names};
-    for (search s = {{0}}; gki_find(module, find_next, &s); s = (search){{0}}) {
-        expansion e = {{&all, {s.call, s.call->kids[1]->decl}}};
-        gk_node *body = gki_flatten(expand_body(&e, s.owner, &(gki_map){0}), &l->names);
-        gki_nodes declarations = {0};
-        GKI_EACH (decl, module)
-            GKI_PUSH(cx, &declarations, decl == s.owner ? gki_with_kid(decl, GKI_BODY, body) : decl);
-        GKI_PUSH(cx, &declarations, gki_list(cx, &all.added));
-        all.added.count = 0;
-        module = gki_recheck(gki_rebuild(module, declarations.count, declarations.items));
-    }
+    expansion_round r = {{&l->names}};
+    for (gk_node *next = NULL; (next = gki_map_kids(module, expand_first, &r)) != module; r.holds_diff = (gki_map){0})
+        module = gki_recheck(next);
     return gki_rewrite(gki_simplify(module, true), unmark, NULL);
 }
 

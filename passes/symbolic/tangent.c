@@ -93,7 +93,9 @@ static bool varies(gk_node *node, void *data) {
     return node->kind == GK_NAME || node->decl;
 }
 
-static bool is_constant(gk_node *value) { return value->size <= 4 * LARGEST_REPEATED && !gki_find(value, varies, NULL); }
+static bool is_constant(gk_node *value) {
+    return value->size <= 4 * LARGEST_REPEATED && !gki_find(value, varies, NULL);
+}
 
 static gk_node *share(gki_deriver *d, gk_node *value, const gki_type *type) {
     bool is_cheap = value->size <= LARGEST_REPEATED && !(value->kind == GK_CALL_OF && value->op != GKI_CONSTRUCT);
