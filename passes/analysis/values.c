@@ -122,7 +122,8 @@ static void describe_call(gki_walk *w, gki_atom *atom, const gki_poly *self, con
 static gk_node *operation_on_host(gk_node *node, const atom_key *key, const gki_type *operand_type) {
     gk_node *kids[3];
     for (size_t i = 0; i < node->count; i++) {
-        if (!(kids[i] = gki_poly_on_host(key->operands[i]))) return NULL;
+        /* Each variable is written out in full, so a chain of them would grow without bound. */
+        if (!(kids[i] = gki_poly_on_host(key->operands[i])) || kids[i]->size > 256) return NULL;
         if (operand_type->scalar != GKI_ISIZE) kids[i] = gki_convert(kids[i], operand_type);
     }
     return gki_rebuild(node, node->count, kids);
