@@ -88,8 +88,13 @@ static const char *find_edges(gki_automaton *a) {
 static bool has_one_field(const gki_automaton *a) {
     const gki_stencil *s = a->stencil;
     const gki_stage *first = a->stage, *last = a->last;
-    if (s->stages.count > 2 || s->grids.count != s->stages.count) return false;
+    const gki_stage *fill = s->stages.items;
+    if (s->stages.count > 3 || s->grids.count != (first == last ? 1 : 2)) return false;
     if (first == last) return true;
+    /* A second grid that the step declares is cleared first, to no effect. */
+    if (fill != first && (fill->taps.count || fill->reads_step || !fill->is_total || fill->outputs.count > 1 ||
+                          fill->outputs.items[0] == a->grid))
+        return false;
     if (first->outputs.count > 1 || last->outputs.count > 1 || first->outputs.items[0] == a->grid) return false;
     for (size_t i = 0; i < first->taps.count; i++)
         if (first->taps.items[i].grid != a->grid) return false;
@@ -117,8 +122,10 @@ static const char *describe(gki_automaton *a) {
 }
 
 static gk_node *one_step(const gki_automaton *a) {
-    if (a->stage == a->last) return a->stage->forall;
-    return gki_make(a->l->cx, GK_BLOCK, GKI_KIDS(a->stage->forall, a->last->forall));
+    gki_nodes foralls = {0};
+    for (size_t i = 0; i < a->stencil->stages.count; i++)
+        GKI_PUSH(a->l->cx, &foralls, a->stencil->stages.items[i].forall);
+    return gki_block(a->l->cx, &foralls);
 }
 
 /* For cells that are not states. */
@@ -153,12 +160,12 @@ static gk_node *make_plan(gki_automaton *a) {
 gk_node *gki_automaton_schedule(gki_stencil *stencil) {
     const gki_stage *last = &stencil->stages.items[stencil->stages.count - 1];
     size_t grid = last->outputs.items[0];
-    gki_automaton a = {stencil->l, stencil, stencil->stages.items, last, grid, stencil->grids.items[grid].element};
+    gki_automaton a = {stencil->l, stencil, last - (stencil->stages.count > 1),
+                       last,       grid,    stencil->grids.items[grid].element};
     if (!stencil->steps || stencil->rank > 2 || !gki_is_scalar(a.element)) return NULL;
     const char *obstacle = describe(&a);
     if (obstacle) {
-        if (a.element->scalar == GK_BOOL || (a.element->size == 1 && stencil->grids.count == 1))
-            gki_note(a.l, stencil->source, "not bit-sliced: %s", obstacle);
+        if (a.element->size == 1) gki_note(a.l, stencil->source, "not bit-sliced: %s", obstacle);
         return NULL;
     }
     gki_note(a.l, stencil->source, "bit-sliced and blocked in time: %d states, %zu gates for 32 cells%s", a.state_count,
