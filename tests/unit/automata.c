@@ -227,10 +227,10 @@ static void seeded_rules_match_the_plain_lowering(void **state) {
     }
 }
 
-/* A step may go through a second array, which must end as the last step leaves it. */
-static void steps_of_two_foralls_match_the_plain_lowering(void **state) {
+/* A step may go through a second array, which must end as the last step leaves it; and it may wrap by hand. */
+static void other_spellings_match_the_plain_lowering(void **state) {
     gk_context *cx = gk_context_new();
-    automaton a = {*state, 1, &ELEMENTS[4], 2, 2, {cx}};
+    automaton a = {*state, 1, &ELEMENTS[4], 2, 2, {cx}}, b = {*state, 2, &ELEMENTS[0], 2, 2, {cx}};
     gki_append(&a.source, "program advance(int a[h][w] clamp wrap, int near[h][w], int steps) {\n"
                           "    for (int t = 0; t < steps; t++) {\n"
                           "        forall (y < h, x < w) near[y][x] = a[y - 1][x] + a[y][x + 1] + a[y + 1][x - 1];\n"
@@ -239,6 +239,18 @@ static void steps_of_two_foralls_match_the_plain_lowering(void **state) {
                           "}\n"
                           "program p(int grids[3][h][w], int steps) { advance(grids[1], grids[2], steps); }\n");
     check_automaton(&a, NULL, true);
+    gki_append(&b.source, "program advance(bool a[h][w], int steps) {\n"
+                          "    for (int t = 0; t < steps; t++) {\n"
+                          "        bool next[h][w];\n"
+                          "        forall (y < h, x < w) {\n"
+                          "            int up = (y + h - 1) % h, right = (x + 1) % w;\n"
+                          "            next[y][x] = a[up][right] ^ (a[y][x] | a[(y + 1) % h][(x - 1 + w) % w]);\n"
+                          "        }\n"
+                          "        a = next;\n"
+                          "    }\n"
+                          "}\n"
+                          "program p(bool grids[3][h][w], int steps) { advance(grids[1], steps); }\n");
+    check_automaton(&b, NULL, true);
     gk_context_free(cx);
 }
 
@@ -248,7 +260,7 @@ int main(void) {
         cmocka_unit_test(every_gate_has_its_expression),
         cmocka_unit_test(rules_are_sliced_however_they_are_spelled),
         cmocka_unit_test(seeded_rules_match_the_plain_lowering),
-        cmocka_unit_test(steps_of_two_foralls_match_the_plain_lowering),
+        cmocka_unit_test(other_spellings_match_the_plain_lowering),
     };
     return cmocka_run_group_tests(tests, test_open_device, test_close_device);
 }

@@ -14,6 +14,8 @@ typedef struct meaning {
     bool is_affine;
     int axis;
     int64_t offset;
+    gk_node *extent; /* the program's extent that a callee's size is */
+    gk_node *period; /* if set, it is not affine: it is the axis plus the offset, wrapped by hand at this extent */
 } meaning;
 
 typedef struct extractor {
@@ -56,6 +58,36 @@ static bool holds_index(const gki_type *type) {
            (type->scalar == GK_INT || type->scalar == GK_LONG || type->scalar == GKI_ISIZE);
 }
 
+static meaning affine(const extractor *e, const gk_node *node);
+
+/* A name or a constant in the program's terms; or NULL. */
+static gk_node *as_extent(const extractor *e, gk_node *node) {
+    const meaning *m = node->kind == GK_NAME ? gki_map_get(&e->meanings, node->decl) : NULL;
+    return m ? m->extent : node->kind == GK_NAME || gki_known(node) ? node : NULL;
+}
+
+static bool is_period(gk_node *extent, gk_node *period) {
+    int64_t gap = 0;
+    return extent && gki_constant_difference(extent, period, &gap) && !gap;
+}
+
+/* A sum less one term that is the period, if it has one. */
+static gk_node *without_period(const extractor *e, gk_node *sum, gk_node *period) {
+    if (!gki_is_op(sum, GK_BINARY, GKI_ADD) && !gki_is_op(sum, GK_BINARY, GKI_SUB)) return sum;
+    for (size_t i = 0; sum->op == GKI_ADD && i < 2; i++)
+        if (is_period(as_extent(e, sum->kids[i]), period)) return sum->kids[!i];
+    return gki_with_kid(sum, 0, without_period(e, sum->kids[0], period));
+}
+
+/* `(i + 1) % n` or `(i - 1 + n) % n`, where what is divided is negative for no n. */
+static meaning wrapped(const extractor *e, const gk_node *remainder) {
+    gk_node *period = as_extent(e, remainder->kids[1]);
+    gk_node *sum = period ? without_period(e, remainder->kids[0], period) : NULL;
+    meaning m = sum ? affine(e, sum) : (meaning){0};
+    if (!m.is_affine || m.axis == NO_AXIS || m.offset < (sum == remainder->kids[0] ? 0 : -1)) return (meaning){0};
+    return (meaning){.axis = m.axis, .offset = m.offset, .period = period};
+}
+
 static meaning affine(const extractor *e, const gk_node *node) {
     const meaning none = {0};
     if (!gki_present(node)) return constant(0);
@@ -68,6 +100,7 @@ static meaning affine(const extractor *e, const gk_node *node) {
     if (gki_calls(node, GKI_CONSTRUCT) && node->count == 1) return affine(e, node->kids[0]);
     if (node->kind != GK_BINARY && node->kind != GK_UNARY) return none;
     meaning a = node->kind == GK_BINARY ? affine(e, node->kids[0]) : constant(0), b = affine(e, gki_last(node));
+    if (node->op == GKI_MOD && (!a.is_affine || a.axis != NO_AXIS)) return wrapped(e, node);
     if (!a.is_affine || !b.is_affine) return none;
     meaning result = none;
     if ((node->op == GKI_ADD || node->op == GKI_PLUS) && (a.axis == NO_AXIS || b.axis == NO_AXIS))
@@ -121,13 +154,16 @@ static bool match_tap(extractor *e, const gk_node *access, gki_tap *tap) {
     *tap = (gki_tap){0};
     for (int axis = e->s->rank - 1; axis >= 0; axis--, access = access->kids[0]) {
         meaning index = affine(e, access->kids[1]);
-        if (!index.is_affine || index.axis != axis || llabs(index.offset) > GKI_STENCIL_RADIUS) return false;
+        bool wraps =
+            index.period && is_period(grid.extent[axis], index.period) && gki_stays_inside(e->stage, &grid, axis, 0);
+        if ((!index.is_affine && !wraps) || index.axis != axis || llabs(index.offset) > GKI_STENCIL_RADIUS)
+            return false;
         tap->offset[axis] = (int)index.offset;
         if (gki_stays_inside(e->stage, &grid, axis, tap->offset[axis])) continue;
-        if (access->op == GKI_GUARDED) return false;
+        if (access->op == GKI_GUARDED && !wraps) return false;
         /* An axis that the stage writes is not empty while the rule runs. */
         if (access->flags & GKI_MAYBE_EMPTY && !gki_stays_inside(e->stage, &grid, axis, 0)) return false;
-        tap->mode[axis] = access->op;
+        tap->mode[axis] = wraps ? GK_WRAP : access->op;
     }
     tap->grid = grid_of(e, decl);
     return true;
@@ -184,14 +220,14 @@ static gk_node *declare(extractor *e, const gk_node *decl, gk_node *value, meani
     gk_node *variable = gki_make_named(e->cx, GK_VARIABLE, name->name, GKI_KIDS(translate(decl->kids[0], e), value));
     variable->flags = decl->flags & GKI_CONST;
     if (gki_is_pointer(decl->type)) give_up(e, name, "the rule uses a pointer");
-    known.is_affine = known.is_affine && holds_index(decl->type) && !(decl->flags & (GKI_ASSIGNED | GKI_ADDRESSED));
+    if (!holds_index(decl->type) || decl->flags & (GKI_ASSIGNED | GKI_ADDRESSED)) known = (meaning){0};
     known.value = name;
     name->type = decl->type;
     define(e, decl, known);
     /* Left out, so that a rule does not read its position just to name a neighbour's. */
-    if (!known.is_affine) return variable;
-    known.value = gki_int(e->cx, known.offset);
-    if (known.axis != NO_AXIS) known.value = gki_binary(GKI_ADD, e->position[known.axis], known.value);
+    if (!known.is_affine && !known.period) return variable;
+    known.value = known.period ? value : gki_int(e->cx, known.offset);
+    if (known.axis != NO_AXIS && !known.period) known.value = gki_binary(GKI_ADD, e->position[known.axis], known.value);
     known.value = gki_call(e->cx, decl->type->name, 1, &known.value);
     define(e, decl, known);
     return gki_make(e->cx, GK_LIST, 0, NULL);
@@ -263,6 +299,7 @@ static gk_node *inline_call(extractor *e, gk_node *call) {
         for (const gki_type *axis = parameter->type; gki_is_array(axis); axis = axis->element, given = given->element)
             if (axis->extent->kind == GK_NAME && axis->extent->decl->kind == GK_SIZE) {
                 meaning size = affine(e, given->extent);
+                size.extent = given->extent;
                 size.value = gki_call(e->cx, "isize", GKI_KIDS(translate(given->extent, e)));
                 define(e, axis->extent->decl, size);
             }
