@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SMALL_GRID = 1 << 20, /* cells: fewer cannot keep a GPU's pipelines busy */
+    SMALL_GRID = 1 << 19, /* cells: fewer cannot keep a GPU's pipelines busy */
     NARROW_ROW = 48,
     MATH_OPERATIONS = 16
 };

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { WANTED_BLOCKS = 2048 };
+enum { WARP = 32, FEW_BLOCKS = 264 /* that just fill a large device */, MANY_BLOCKS = 4 * FEW_BLOCKS };
 
 typedef struct builder {
     const gki_blocking *b;
@@ -28,9 +28,11 @@ static gk_node *name_for(const builder *p, size_t grid, const char *role) {
 static void name_things(builder *p) {
     const gki_layout *layout = &p->layout;
     p->q = (gki_quoter){p->s->l, "passes/lower/stencil/pipeline.gk"};
-    gki_bind_names(&p->q, "", "$block $t $first $end $trip $front $group $level $slice $patch_is_calm");
+    gki_bind_names(&p->q, "", "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
     gki_bind(&p->q, "$count", p->b->count);
     gki_bind(&p->q, "$step", p->b->step);
+    gki_bind_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
+    gki_bind_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
     gki_bind_number(&p->q, "$THREADS", layout->threads);
     gki_bind_number(&p->q, "$DEPTH", layout->depth);
     gki_bind_number(&p->q, "$GROUP", layout->group);
@@ -44,10 +46,12 @@ static void name_things(builder *p) {
         gki_bind(q, "$calm_first", p->b->axes[axis].calm_first);
         gki_bind(q, "$calm_end", p->b->axes[axis].calm_end);
         if (!axis) continue;
-        gki_bind_names(q, axis == p->rank - 1 ? "x_" : "y_", "$tiles $offset $raw $is_kept $at $i");
+        gki_bind_names(q, axis == p->rank - 1 ? "x_" : "y_", "$tiles $offset $raw $warp_raw $is_kept $at $i");
         gki_bind_number(q, "$PATCH", layout->patch[axis]);
         gki_bind_number(q, "$ACROSS", layout->across[axis]);
-        gki_bind_number(q, "$STRIDE", axis == p->rank - 1 ? 1 : layout->across[axis + 1]);
+        int stride = axis == p->rank - 1 ? 1 : layout->across[axis + 1];
+        gki_bind_number(q, "$STRIDE", stride);
+        gki_bind_number(q, "$IN_WARP", WARP / stride < layout->across[axis] ? WARP / stride : layout->across[axis]);
         gki_bind_number(q, "$HALO", layout->halo[axis]);
         gki_bind_number(q, "$CORE", layout->core[axis]);
         p->index[axis] = gki_say(q, "$i");
@@ -259,7 +263,8 @@ static gk_node *declare_version(const builder *p, gki_version *v) {
     return gki_then(window, gki_with_flags(gki_array_variable(v->rim, element, 3, extents), GKI_SHARED));
 }
 
-/* Declares where a thread's patch is, and whether it is calm. `columns` becomes the number of blocks in a slice. */
+/* Declares where a thread's patch is, and whether its whole warp's are calm, so that a warp never runs both ways.
+ * `columns` becomes the number of blocks in a slice. */
 static gk_node *find_patch(const builder *p, gk_node **cuts, gk_node **columns) {
     gk_node *setup = NULL, *is_calm = gki_say(&p->q, "$count == $DEPTH");
     for (int axis = p->rank - 1; axis > 0; axis--) {
@@ -269,9 +274,16 @@ static gk_node *find_patch(const builder *p, gk_node **cuts, gk_node **columns) 
                                          {"$position", position_of(p, axis, gki_say(q, "$raw + $i"))}));
         *columns = *columns ? gki_binary(GKI_MUL, gki_say(q, "$tiles"), *columns) : gki_say(q, "$tiles");
         if (!p->b->axes[axis].is_seamless)
-            is_calm = gki_and(is_calm, gki_say(q, "$raw >= $calm_first && $raw + $PATCH <= $calm_end"));
+            is_calm =
+                gki_and(is_calm, gki_say(q, "$warp_raw >= $calm_first && $warp_raw + $IN_WARP * $PATCH <= $calm_end"));
     }
     return gki_then(setup, gki_variable(p->cx, gki_scalar(GK_BOOL), gki_say(&p->q, "$patch_is_calm")->name, is_calm));
+}
+
+static gk_node *order_blocks(const builder *p, gk_node *columns) {
+    if (p->rank > 2 || p->b->axes[1].is_seamless) return gki_say(&p->q, "$b");
+    gk_node *helper = gki_add_helper(p->s->l, "edges_first", gki_template(p->cx, p->q.path, "edges_first"));
+    return GKI_QUOTE(&p->q, "$order($b, $columns, $chunks)", {"$order", helper}, {"$columns", columns});
 }
 
 const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass) {
@@ -296,13 +308,11 @@ const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass) {
         &p.axes[0], b->axes[0].is_seamless ? "$patch_is_calm"
                                            : "$patch_is_calm && $front - $LAG >= $calm_first && $front < $calm_end");
     int lead = layout->depth * layout->reach[0].below;
-    pass->body =
-        GKI_FILL(&p.axes[0], "pipeline", {"$name", gki_name(p.cx, gki_format(p.cx, "%s_pipeline", p.s->program->name))},
-                 {"$cuts", cuts}, {"$columns", columns}, {"$BLOCKS", gki_int(p.cx, WANTED_BLOCKS)},
-                 {"$LEAD", gki_int(p.cx, lead)},
-                 {"$SHORTEST", gki_int(p.cx, lead + layout->depth * layout->lag + layout->trips)}, {"$setup", setup},
-                 {"$load", gki_make(p.cx, GK_BLOCK, 1, &load)}, {"$publish", publish}, {"$is_calm", is_calm},
-                 {"$calm_step", take_step(&p, true)}, {"$any_step", take_step(&p, false)}, {"$store", store});
+    pass->body = GKI_FILL(
+        &p.axes[0], "pipeline", {"$name", gki_name(p.cx, gki_format(p.cx, "%s_pipeline", p.s->program->name))},
+        {"$cuts", cuts}, {"$columns", columns}, {"$order", order_blocks(&p, columns)}, {"$LEAD", gki_int(p.cx, lead)},
+        {"$setup", setup}, {"$load", gki_make(p.cx, GK_BLOCK, 1, &load)}, {"$publish", publish}, {"$is_calm", is_calm},
+        {"$calm_step", take_step(&p, true)}, {"$any_step", take_step(&p, false)}, {"$store", store});
     pass->depth = gki_int(p.cx, layout->depth);
     pass->summary = gki_format(p.cx, "%d step%s a pass in registers", layout->depth, layout->depth > 1 ? "s" : "");
     return NULL;

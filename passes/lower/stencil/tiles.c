@@ -1,5 +1,5 @@
-/* A pass in tiles, which suits any rule: in shared memory on a GPU, and in the cache on a CPU. It computes only true
- * cells, so a rule's guards mean what they did. */
+/* A pass in tiles, which suits any rule: in shared memory on a GPU, and in the cache on a CPU. A rule that can fail
+ * is run only on true cells, so its guards mean what they did. */
 #include "passes/lower/stencil/blocking.h"
 
 #include <stdlib.h>
@@ -33,6 +33,7 @@ typedef struct tiling {
 typedef struct sweep {
     gk_node *from[GKI_STENCIL_RANK], *to[GKI_STENCIL_RANK], *calm_from[GKI_STENCIL_RANK], *calm_to[GKI_STENCIL_RANK];
     gk_node *anywhere, *calm;
+    bool may_spill; /* over the whole tile, which spares a GPU its branches */
 } sweep;
 
 static int cells_of(const tiling *t) {
@@ -106,7 +107,8 @@ static void name_things(tiling *t) {
     gki_bind(&t->q, "$count", t->b->count);
     gki_bind(&t->q, "$step", t->b->step);
     gki_bind_number(&t->q, "$THREADS", t->threads);
-    gki_bind_number(&t->q, "$LANES", t->b->written_bytes == 1 ? 2 * VECTOR : VECTOR);
+    gki_bind_number(&t->q, "$VECTOR", VECTOR);
+    gki_bind_number(&t->q, "$LANES", (int64_t)2 * VECTOR);
     for (int axis = 0; axis < t->rank; axis++) {
         const gki_axis *a = &t->b->axes[axis];
         gki_quoter *q = &t->axes[axis];
@@ -149,7 +151,8 @@ static gk_node *sweep_in_threads(const tiling *t, const sweep *w) {
     int share = cells_of(t) / t->threads;
     return GKI_FILL(&t->q, "sweep_in_threads", {"$SHARE", gki_int(t->cx, share)},
                     {"$hint", t->s->l->profile->has_lanes ? gki_builtin_call(t->cx, GKI_UNROLL, 0, NULL) : NULL},
-                    {"$body", gki_then(indices, gki_either_way(inside, with_positions(t, w->anywhere), NULL))});
+                    {"$body", gki_then(indices, gki_either_way(w->may_spill ? NULL : inside,
+                                                               with_positions(t, w->anywhere), NULL))});
 }
 
 static gk_node *run_sweep(const tiling *t, const sweep *w) {
@@ -210,13 +213,16 @@ static gk_node *index_anywhere(const tiling *t, const gki_tap *tap, int axis) {
     int offset = tap->offset[axis];
     gk_boundary mode = tap->mode[axis] == GK_MIRROR && abs(offset) == 1 ? GK_CLAMP : tap->mode[axis];
     gk_node *plain = gki_plus(t->index[axis], offset);
-    if (!offset || mode == GK_ZERO) return plain;
-    if (!mode) return GKI_QUOTE(q, "clamp($plain, 0, $SIZE - 1)", {"$plain", plain});
+    if (!offset) return plain;
     if (mode == GK_WRAP && abs(offset) > 1)
         plain = GKI_QUOTE(q, "$i + $offset % $period", {"$offset", gki_int(t->cx, offset)});
     if (mode == GK_WRAP) return folded(t, plain, gki_say(q, "$period"));
-    gk_node *found = gki_bounded(t->s->l, mode, gki_plus(t->position[axis], offset), t->b->axes[axis].extent);
-    return GKI_QUOTE(q, "$i + ($found - $at)", {"$found", found});
+    if (mode == GK_CLAMP || mode == GK_MIRROR) {
+        gk_node *found = gki_bounded(t->s->l, mode, gki_plus(t->position[axis], offset), t->b->axes[axis].extent);
+        plain = GKI_QUOTE(q, "$i + ($found - $at)", {"$found", found});
+    }
+    /* This moves only the cells whose values do not matter. */
+    return GKI_QUOTE(q, "clamp($plain, 0, $SIZE - 1)", {"$plain", plain});
 }
 
 static gk_node *tap_anywhere(const tiling *t, const gki_tap *tap) {
@@ -268,6 +274,7 @@ static gk_node *run_stage(const tiling *t, const gki_stage *stage) {
         w.calm_from[axis] = gki_say(q, seamless ? "$whole ? $calm_first : 0" : "$calm_first - $origin");
         w.calm_to[axis] = gki_say(q, seamless ? "$whole ? $calm_end : $SIZE" : "$calm_end - $origin");
     }
+    w.may_spill = stage->is_total && !uses_position;
     gk_node *step = gki_say(&t->q, "$step + $level");
     w.anywhere = gki_either_way(gki_in_ranges(t->b, stage, t->position),
                                 gki_apply_rule(t->s, stage, taps, t->position, step, targets), keep);
