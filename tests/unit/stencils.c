@@ -171,7 +171,7 @@ static void seeded_rules_match_plain(void **state) {
     for (size_t round = 0; round < test_rounds(3); round++) {
         subject s;
         generate(&s, test_random(&seed), 1 + (int)((round + round / 3 + 2) % 3));
-        check(*state, &s, PROFILES[round % 3], "blocked in time");
+        check(*state, &s, PROFILES[round % 3], ": blocked in time");
     }
 }
 
@@ -193,8 +193,26 @@ static void staggered_fields_through_calls_and_sums(void **state) {
                               2,
                               1,
                               {GK_FLOAT, GK_FLOAT, GK_FLOAT}};
-    check(*state, &S, "cpu", "blocked in time: ");
-    check(*state, &S, "gpu", "blocked in time: ");
+    check(*state, &S, "cpu", ": blocked in time");
+    check(*state, &S, "gpu", ": blocked in time");
+}
+
+static void modes_that_are_spelled_out(void **state) {
+    static const subject S = {
+        "int side(const int u[m][n], isize y, isize x) { return u[y][(x + n - 1) % n] + 2 * u[min(y + 2, m - 1)][x]; "
+        "}\n"
+        "program p(int a[h][w], int b[h][w], const int c[h][w], int steps) {\n"
+        "    for (int t = 0; t < steps; t++)\n"
+        "        forall (y < h, x < w) {\n"
+        "            int up = max(y - 1, 0), right = (x + 2) % w;\n"
+        "            int v = side(a, y, x) + 3 * a[up][right] + a[(y - 1 + h) % h][clamp(x - 2, 0, w - 1)];\n"
+        "            a[y][x] = (v + c[y][x]) % 1009;\n"
+        "        }\n"
+        "}\n",
+        2,
+        0,
+        {GK_INT, GK_INT, GK_INT}};
+    check(*state, &S, "cpu", ": blocked in time");
 }
 
 static void a_loop_that_is_not_blocked_says_why(void **state) {
@@ -209,8 +227,9 @@ static void a_loop_that_is_not_blocked_says_why(void **state) {
                               2,
                               0,
                               {GK_INT, GK_INT, GK_INT}};
-    check(*state, &S, "cpu", "test.gk:2: not blocked in time: the loop does not count up by one");
-    check(*state, &S, "gpu", "test.gk:3: a stencil whose inner cells skip the boundary modes");
+    check(*state, &S, "cpu",
+          "test.gk:2: not blocked in time: the loop does not count up by one to a fixed end\n"
+          "test.gk:3: a stencil whose inner cells skip the boundary modes");
 }
 
 /* Cells outside the grid would index outside the table, so a fault from them would be a false one. */
@@ -238,6 +257,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(seeded_rules_match_plain),
         cmocka_unit_test(staggered_fields_through_calls_and_sums),
+        cmocka_unit_test(modes_that_are_spelled_out),
         cmocka_unit_test(a_loop_that_is_not_blocked_says_why),
         cmocka_unit_test(guards_hold_and_only_for_true_cells),
     };

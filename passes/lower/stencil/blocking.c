@@ -140,7 +140,6 @@ static const char *describe(gki_blocking *b) {
         const gki_stencil_grid *grid = &s->grids.items[i];
         b->traffic += (int)grid->element->size * (grid->is_written ? 2 : 1);
         if (!grid->is_written) continue;
-        b->written_bytes += (int)grid->element->size;
         b->twins[i] = gki_fresh_name(s->l, gki_format(b->cx, "next_%s", grid->decl->name));
     }
     b->step = gki_fresh_name(s->l, "first_step");

@@ -27,8 +27,8 @@ typedef struct gki_blocking {
     gki_stencil *s;
     gk_context *cx;
     gki_axis axes[GKI_STENCIL_RANK];
-    int operations;             /* roughly, for one step of one cell */
-    int written_bytes, traffic; /* for one cell: in the written grids, and moved by a pass */
+    int operations; /* roughly, for one step of one cell */
+    int traffic;    /* the bytes that a pass moves for one cell */
     gk_node *twins[GKI_STENCIL_GRIDS];
     gk_node *step, *count; /* a pass's parameters */
 } gki_blocking;

@@ -6,10 +6,13 @@
 enum {
     WIDE_BYTES = 16,
     RIM_BYTES = 32 << 10,
-    MOST_LEVELS = 12,
+    MOST_LEVELS = 16,
     MOST_CHOICES = 200,       /* places in which the taps near an edge may find their cells */
-    OPERATIONS_PER_BYTE = 12, /* past which a pass no longer waits on memory */
-    MOST_REGISTERS = 176      /* for the windows of even one level */
+    OPERATIONS_PER_BYTE = 16, /* past which a pass no longer waits on memory */
+    /* For the windows: of all levels, of all levels where several grids crowd them, and of a lone level. */
+    REGISTERS = 128,
+    FEW_REGISTERS = 96,
+    MOST_REGISTERS = 176
 };
 
 static int greater(int a, int b) { return a > b ? a : b; }
@@ -165,7 +168,7 @@ const char *gki_lay_out_pipeline(const gki_blocking *b, gki_layout *layout) {
         rim_bytes += gki_rim_slot(layout, v, s->rank, NULL) * layout->threads * size;
     }
     if (registers > MOST_REGISTERS || rim_bytes > RIM_BYTES) return "one step's slices do not fit in registers";
-    int fitting = (s->rank == 2 ? 96 : 128) / greater(registers, 1);
+    int fitting = (s->grids.count > 1 ? FEW_REGISTERS : REGISTERS) / greater(registers, 1);
     int paying = OPERATIONS_PER_BYTE * b->traffic / b->operations;
     layout->depth = greater(1, lesser(MOST_LEVELS, lesser(fitting, paying)));
     while (layout->depth && !cut_cores(s->rank, layout)) layout->depth--;

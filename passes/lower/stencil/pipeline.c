@@ -31,6 +31,7 @@ static void name_things(builder *p) {
     gki_bind_names(&p->q, "", "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
     gki_bind(&p->q, "$count", p->b->count);
     gki_bind(&p->q, "$step", p->b->step);
+    gki_bind_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
     gki_bind_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
     gki_bind_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
     gki_bind_number(&p->q, "$THREADS", layout->threads);
@@ -137,7 +138,7 @@ static gk_node *position_of(const builder *p, int axis, gk_node *raw) {
 static gk_node *run_stage(const builder *p, int number, bool calm) {
     const gki_stage *stage = &p->s->stages.items[number];
     gk_node *position[GKI_STENCIL_RANK] = {gki_say(&p->q, "$slice")}, *targets[GKI_STENCIL_GRIDS], *keep = NULL;
-    gk_node **taps = GKI_NEW(p->cx, gk_node *, stage->taps.count + 1), *runs = gki_say(&p->q, "$level < $count");
+    gk_node **taps = GKI_NEW(p->cx, gk_node *, stage->taps.count + 1);
     gk_node *slice = gki_plus(gki_say(&p->q, "$front - $level * $STEP_LAG"), -p->layout.lags[number]);
     if (!calm || p->b->axes[0].is_seamless) slice = position_of(p, 0, slice);
     for (int axis = 1; axis < p->rank; axis++) position[axis] = gki_say(&p->axes[axis], "$at[$i]");
@@ -148,15 +149,19 @@ static gk_node *run_stage(const builder *p, int number, bool calm) {
         targets[i] = own_cell(p, gki_version_before(&p->layout, grid, number + 1), 0);
         keep = gki_then(keep, assign(targets[i], tap_value(p, number, (gki_tap){grid}, NULL, 0)));
     }
-    gk_node *in_ranges = gki_in_ranges(p->b, stage, position);
-    if (in_ranges) runs = gki_and(runs, in_ranges);
+    gk_node *runs = gki_in_ranges(p->b, stage, position);
     for (int axis = 0; stage->reads_position && axis < p->rank; axis++)
         if (!p->b->axes[axis].wraps)
             runs = gki_and(runs, GKI_QUOTE(&p->axes[axis], "$p >= 0 && $p < $extent", {"$p", position[axis]}));
     gk_node *rule = gki_apply_rule(p->s, stage, taps, position, gki_say(&p->q, "$step + $level"), targets);
+    /* Where the rule can run anywhere, taking its result back costs less than a branch around it. */
+    if (!calm && runs)
+        rule = stage->reads_position ? gki_either_way(runs, rule, keep)
+                                     : gki_then(rule, gki_either_way(gki_unary(GKI_NOT, runs), keep, NULL));
+    gk_node *work = gki_either_way(calm ? NULL : gki_say(&p->q, "$level < $count"), each(p, p->rank - 1, rule),
+                                   each(p, p->rank - 1, keep));
     return gki_make(p->cx, GK_BLOCK,
-                    GKI_KIDS(gki_variable(p->cx, gki_scalar(GKI_ISIZE), position[0]->name, slice),
-                             each(p, p->rank - 1, gki_either_way(calm ? NULL : runs, rule, keep))));
+                    GKI_KIDS(gki_variable(p->cx, gki_scalar(GKI_ISIZE), position[0]->name, slice), work));
 }
 
 /* One level's trip. */

@@ -1,22 +1,11 @@
 /* Turning a forall's body into a function of the cells around its own. The body is copied with the values of its
- * indices followed as "an axis plus a constant", through locals, calls, and small sums and loops. */
-#include "passes/lower/stencil/stencil.h"
+ * indices followed through locals, calls, and small sums and loops. */
+#include "passes/lower/stencil/indices.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TRIPS = 128, MAX_WORK = 40000, MAX_TAPS = 128, NO_AXIS = -1, MAX_CONSTANT = 1 << 20 };
-
-/* What a variable of the source is in the rule. */
-typedef struct meaning {
-    gk_node *value;
-    gk_node *array; /* the program's array that it stands for */
-    bool is_affine;
-    int axis;
-    int64_t offset;
-    gk_node *extent; /* the program's extent that a callee's size is */
-    gk_node *period; /* if set, it is not affine: it is the axis plus the offset, wrapped by hand at this extent */
-} meaning;
+enum { MAX_TRIPS = 128, MAX_WORK = 40000, MAX_TAPS = 128 };
 
 typedef struct extractor {
     gki_stencil *s;
@@ -37,95 +26,29 @@ static gk_node *give_up(extractor *e, gk_node *node, const char *why) {
     return node;
 }
 
-static void define(extractor *e, const gk_node *decl, meaning m) {
-    meaning *kept = GKI_NEW(e->cx, meaning, 1);
+static void define(extractor *e, const gk_node *decl, gki_meaning m) {
+    gki_meaning *kept = GKI_NEW(e->cx, gki_meaning, 1);
     *kept = m;
     gki_map_put(e->cx, &e->meanings, decl, kept);
 }
 
-static meaning constant(int64_t value) {
-    return (meaning){.is_affine = value > -MAX_CONSTANT && value < MAX_CONSTANT, .axis = NO_AXIS, .offset = value};
-}
-
 static void define_constant(extractor *e, const gk_node *decl, int64_t value) {
-    meaning m = constant(value);
+    gki_meaning m = gki_constant_index(value);
     m.value = gki_call(e->cx, decl->type->name, GKI_KIDS(gki_int(e->cx, value)));
     define(e, decl, m);
 }
 
-static bool holds_index(const gki_type *type) {
-    return type && gki_is_scalar(type) &&
-           (type->scalar == GK_INT || type->scalar == GK_LONG || type->scalar == GKI_ISIZE);
-}
-
-static meaning affine(const extractor *e, const gk_node *node);
-
-/* A name or a constant in the program's terms; or NULL. */
-static gk_node *as_extent(const extractor *e, gk_node *node) {
-    const meaning *m = node->kind == GK_NAME ? gki_map_get(&e->meanings, node->decl) : NULL;
-    return m ? m->extent : node->kind == GK_NAME || gki_known(node) ? node : NULL;
-}
-
-static bool is_period(gk_node *extent, gk_node *period) {
-    int64_t gap = 0;
-    return extent && gki_constant_difference(extent, period, &gap) && !gap;
-}
-
-/* A sum less one term that is the period, if it has one. */
-static gk_node *without_period(const extractor *e, gk_node *sum, gk_node *period) {
-    if (!gki_is_op(sum, GK_BINARY, GKI_ADD) && !gki_is_op(sum, GK_BINARY, GKI_SUB)) return sum;
-    for (size_t i = 0; sum->op == GKI_ADD && i < 2; i++)
-        if (is_period(as_extent(e, sum->kids[i]), period)) return sum->kids[!i];
-    return gki_with_kid(sum, 0, without_period(e, sum->kids[0], period));
-}
-
-/* `(i + 1) % n` or `(i - 1 + n) % n`, where what is divided is negative for no n. */
-static meaning wrapped(const extractor *e, const gk_node *remainder) {
-    gk_node *period = as_extent(e, remainder->kids[1]);
-    gk_node *sum = period ? without_period(e, remainder->kids[0], period) : NULL;
-    meaning m = sum ? affine(e, sum) : (meaning){0};
-    if (!m.is_affine || m.axis == NO_AXIS || m.offset < (sum == remainder->kids[0] ? 0 : -1)) return (meaning){0};
-    return (meaning){.axis = m.axis, .offset = m.offset, .period = period};
-}
-
-static meaning affine(const extractor *e, const gk_node *node) {
-    const meaning none = {0};
-    if (!gki_present(node)) return constant(0);
-    if (!holds_index(node->type)) return none;
-    if (gki_known(node)) return constant(node->value.integer);
-    if (node->kind == GK_NAME) {
-        const meaning *m = gki_map_get(&e->meanings, node->decl);
-        return m ? *m : none;
-    }
-    if (gki_calls(node, GKI_CONSTRUCT) && node->count == 1) return affine(e, node->kids[0]);
-    if (node->kind != GK_BINARY && node->kind != GK_UNARY) return none;
-    meaning a = node->kind == GK_BINARY ? affine(e, node->kids[0]) : constant(0), b = affine(e, gki_last(node));
-    if (node->op == GKI_MOD && (!a.is_affine || a.axis != NO_AXIS)) return wrapped(e, node);
-    if (!a.is_affine || !b.is_affine) return none;
-    meaning result = none;
-    if ((node->op == GKI_ADD || node->op == GKI_PLUS) && (a.axis == NO_AXIS || b.axis == NO_AXIS))
-        result = constant(a.offset + b.offset);
-    if ((node->op == GKI_SUB || node->op == GKI_NEG) && b.axis == NO_AXIS) result = constant(a.offset - b.offset);
-    if (a.axis == NO_AXIS && b.axis == NO_AXIS) {
-        if (node->op == GKI_MUL) result = constant(a.offset * b.offset);
-        if (node->op == GKI_DIV && b.offset) result = constant(a.offset / b.offset);
-        if (node->op == GKI_MOD && b.offset) result = constant(a.offset % b.offset);
-    }
-    result.axis = a.axis == NO_AXIS ? b.axis : a.axis;
-    return result;
-}
-
 static bool is_constant(const extractor *e, const gk_node *node, int64_t *value) {
-    meaning m = affine(e, node);
+    gki_meaning m = gki_follow_index(&e->meanings, node);
     *value = m.offset;
-    return m.is_affine && m.axis == NO_AXIS;
+    return m.is_affine && m.axis == GKI_NO_AXIS;
 }
 
 /* The program's array or variable that a name stands for, or NULL for one of the rule's own. */
 static gk_node *outer_variable(const extractor *e, const gk_node *name) {
     if (name->kind != GK_NAME || !name->decl || gki_is_callable(name->decl) || name->decl->flags & GKI_GLOBAL)
         return NULL;
-    const meaning *m = gki_map_get(&e->meanings, name->decl);
+    const gki_meaning *m = gki_map_get(&e->meanings, name->decl);
     return m ? m->array : name->decl;
 }
 
@@ -153,17 +76,21 @@ static bool match_tap(extractor *e, const gk_node *access, gki_tap *tap) {
     if (gki_is_number(grid.element) && grid.element->scalar == GK_HALF) return false;
     *tap = (gki_tap){0};
     for (int axis = e->s->rank - 1; axis >= 0; axis--, access = access->kids[0]) {
-        meaning index = affine(e, access->kids[1]);
-        bool wraps =
-            index.period && is_period(grid.extent[axis], index.period) && gki_stays_inside(e->stage, &grid, axis, 0);
-        if ((!index.is_affine && !wraps) || index.axis != axis || llabs(index.offset) > GKI_STENCIL_RADIUS)
+        gki_meaning index = gki_follow_index(&e->meanings, access->kids[1]);
+        if (!(index.is_affine || index.mode) || index.axis != axis || llabs(index.offset) > GKI_STENCIL_RADIUS)
             return false;
         tap->offset[axis] = (int)index.offset;
+        int64_t gap = 0;
+        if (index.mode && (!gki_stays_inside(e->stage, &grid, axis, 0) ||
+                           (index.extent && (!gki_constant_difference(index.extent, grid.extent[axis], &gap) || gap))))
+            return false;
         if (gki_stays_inside(e->stage, &grid, axis, tap->offset[axis])) continue;
-        if (access->op == GKI_GUARDED && !wraps) return false;
+        tap->mode[axis] = index.mode;
+        if (index.mode) continue;
+        if (access->op == GKI_GUARDED) return false;
         /* An axis that the stage writes is not empty while the rule runs. */
         if (access->flags & GKI_MAYBE_EMPTY && !gki_stays_inside(e->stage, &grid, axis, 0)) return false;
-        tap->mode[axis] = wraps ? GK_WRAP : access->op;
+        tap->mode[axis] = access->op;
     }
     tap->grid = grid_of(e, decl);
     return true;
@@ -187,7 +114,7 @@ static gk_node *read_tap(extractor *e, const gki_tap *tap) {
 
 static gk_node *translate_name(extractor *e, gk_node *name) {
     gk_node *outer = outer_variable(e, name);
-    const meaning *m = gki_map_get(&e->meanings, name->decl);
+    const gki_meaning *m = gki_map_get(&e->meanings, name->decl);
     if (!outer) return m ? m->value : name;
     const gki_stencil_grid *grid = find_grid(e, outer);
     if (grid && grid->is_written)
@@ -215,22 +142,18 @@ static gk_node *translate_target(extractor *e, gk_node *place) {
     return result;
 }
 
-static gk_node *declare(extractor *e, const gk_node *decl, gk_node *value, meaning known) {
+static gk_node *declare(extractor *e, const gk_node *decl, gk_node *value, gki_meaning known) {
     gk_node *name = gki_fresh_name(e->s->l, decl->name);
     gk_node *variable = gki_make_named(e->cx, GK_VARIABLE, name->name, GKI_KIDS(translate(decl->kids[0], e), value));
     variable->flags = decl->flags & GKI_CONST;
     if (gki_is_pointer(decl->type)) give_up(e, name, "the rule uses a pointer");
-    if (!holds_index(decl->type) || decl->flags & (GKI_ASSIGNED | GKI_ADDRESSED)) known = (meaning){0};
-    known.value = name;
+    if (!gki_holds_index(decl->type) || decl->flags & (GKI_ASSIGNED | GKI_ADDRESSED)) known = (gki_meaning){0};
+    /* An index is written out where it is used, so a rule does not read its position just to name a neighbour's. */
+    bool is_index = known.is_affine || known.mode;
     name->type = decl->type;
+    known.value = is_index ? gki_call(e->cx, decl->type->name, 1, &value) : name;
     define(e, decl, known);
-    /* Left out, so that a rule does not read its position just to name a neighbour's. */
-    if (!known.is_affine && !known.period) return variable;
-    known.value = known.period ? value : gki_int(e->cx, known.offset);
-    if (known.axis != NO_AXIS && !known.period) known.value = gki_binary(GKI_ADD, e->position[known.axis], known.value);
-    known.value = gki_call(e->cx, decl->type->name, 1, &known.value);
-    define(e, decl, known);
-    return gki_make(e->cx, GK_LIST, 0, NULL);
+    return is_index ? gki_make(e->cx, GK_LIST, 0, NULL) : variable;
 }
 
 static bool leaves(gk_node *statement) {
@@ -278,7 +201,7 @@ static gk_node *inline_call(extractor *e, gk_node *call) {
     const gk_node *callee = call->decl, *parameters = callee->kids[GKI_PARAMETERS];
     gki_nodes statements = {0};
     gk_node **values = GKI_NEW(e->cx, gk_node *, call->count);
-    meaning *known = GKI_NEW(e->cx, meaning, call->count);
+    gki_meaning *known = GKI_NEW(e->cx, gki_meaning, call->count);
     if (call->flags & GKI_MAY_MISFIT || callee->type->kind == GKI_VOID)
         return give_up(e, call, gki_format(e->cx, "the call of '%s' needs a guard", callee->name));
     for (size_t i = 0; i < call->count; i++) {
@@ -286,7 +209,7 @@ static gk_node *inline_call(extractor *e, gk_node *call) {
         const gki_type *wanted = parameters->kids[i]->type;
         if (gki_is_reference(wanted) && (!array || gki_rank(array->type) != gki_rank(wanted)))
             return give_up(e, call, gki_format(e->cx, "'%s' is given a pointer or part of an array", callee->name));
-        known[i] = gki_is_array(wanted) ? (meaning){.array = array} : affine(e, call->kids[i]);
+        known[i] = gki_is_array(wanted) ? (gki_meaning){.array = array} : gki_follow_index(&e->meanings, call->kids[i]);
         if (!known[i].array) values[i] = translate(call->kids[i], e);
     }
     for (size_t i = 0; i < call->count; i++) {
@@ -298,7 +221,7 @@ static gk_node *inline_call(extractor *e, gk_node *call) {
         const gki_type *given = known[i].array->type;
         for (const gki_type *axis = parameter->type; gki_is_array(axis); axis = axis->element, given = given->element)
             if (axis->extent->kind == GK_NAME && axis->extent->decl->kind == GK_SIZE) {
-                meaning size = affine(e, given->extent);
+                gki_meaning size = gki_follow_index(&e->meanings, given->extent);
                 size.extent = given->extent;
                 size.value = gki_call(e->cx, "isize", GKI_KIDS(translate(given->extent, e)));
                 define(e, axis->extent->decl, size);
@@ -350,7 +273,7 @@ static gk_node *unroll_reduction(extractor *e, gk_node *call) {
 static gk_node *unroll_loop(extractor *e, gk_node *loop) {
     gk_node *counter = gki_counter_of(loop), *body = gki_last(loop);
     int64_t first = 0, end = 0;
-    if (!counter || !holds_index(counter->type) || !is_constant(e, counter->kids[1], &first) ||
+    if (!counter || !gki_holds_index(counter->type) || !is_constant(e, counter->kids[1], &first) ||
         !is_constant(e, loop->kids[1]->kids[1], &end) || end - first > MAX_TRIPS || gki_jumps_out(body, GK_BREAK))
         return NULL;
     gki_nodes copies = {0};
@@ -376,7 +299,8 @@ static gk_node *translate(gk_node *node, void *data) {
     case GK_NAME: return translate_name(e, node);
     case GK_INDEX: return translate_index(e, node);
     case GK_VARIABLE: {
-        meaning known = gki_present(node->kids[1]) ? affine(e, node->kids[1]) : (meaning){0};
+        gki_meaning known =
+            gki_present(node->kids[1]) ? gki_follow_index(&e->meanings, node->kids[1]) : (gki_meaning){0};
         return declare(e, node, translate(node->kids[1], e), known);
     }
     case GK_ASSIGN:
@@ -487,10 +411,10 @@ const char *gki_extract_rule(gki_stencil *stencil, gki_stage *stage, const gk_no
     for (int axis = 0; axis < stencil->rank; axis++) {
         const gk_node *range = stage->forall->kids[0]->kids[axis];
         e.position[axis] = gki_fresh_name(l, range->name);
-        define(&e, range, (meaning){e.position[axis], .is_affine = true, .axis = axis});
+        define(&e, range, (gki_meaning){e.position[axis], .is_affine = true, .axis = axis});
     }
     if (step) e.step = gki_fresh_name(l, step->name);
-    if (step) define(&e, step, (meaning){e.step});
+    if (step) define(&e, step, (gki_meaning){e.step});
     gk_node *body = gki_make(l->cx, GK_LIST, 1, &stage->forall->kids[1]);
     for (size_t i = locals->count; i-- > 0;)
         if (gki_refers_to(body, locals->items[i])) body = gki_make(l->cx, GK_LIST, GKI_KIDS(locals->items[i], body));

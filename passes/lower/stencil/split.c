@@ -1,4 +1,5 @@
-/* The schedule for a lone stencil that reads across edges: cells away from the edges pay for no boundary mode. */
+/* The CPU's schedule for a lone stencil that reads across edges. Cells away from the edges pay for no boundary mode,
+ * so they go in vectors. On a GPU the modes hide behind the loads. */
 #include "passes/lower/stencil/blocking.h"
 
 enum { RUN = 1 << 14, WINDOW_TAPS = 9 };
@@ -86,7 +87,7 @@ static gk_node *in_runs(split *p, const char *name) {
 gk_node *gki_split_schedule(gki_stencil *s) {
     gk_context *cx = s->l->cx;
     split p = {s, &s->stages.items[0], {s->l, "passes/lower/stencil/split.gk"}};
-    if (s->steps || !is_worth_splitting(s) || !outputs_hold_ranges(s, p.stage)) return NULL;
+    if (s->steps || !s->l->profile->is_cpu || !is_worth_splitting(s) || !outputs_hold_ranges(s, p.stage)) return NULL;
     gk_node *snapshots = take_snapshots(&p), *ranges = p.stage->forall->kids[0];
     for (int axis = 0; axis < s->rank; axis++) {
         p.position[axis] = gki_name(cx, ranges->kids[axis]->name);
@@ -96,7 +97,5 @@ gk_node *gki_split_schedule(gki_stencil *s) {
     }
     gki_note(s->l, s->source, "a stencil whose inner cells skip the boundary modes");
     const char *name = gki_format(cx, "%s_stencil", s->program->name);
-    if (s->l->profile->is_cpu) return gki_then(snapshots, in_runs(&p, name));
-    gk_node *body = gki_either_way(is_calm(&p, s->rank), run_rule(&p, false), run_rule(&p, true));
-    return gki_then(snapshots, gki_kernel_in_place(name, ranges, body));
+    return gki_then(snapshots, in_runs(&p, name));
 }

@@ -42,9 +42,21 @@ static int cells_of(const tiling *t) {
     return cells;
 }
 
+/* A CPU copies coefficients too, because the rows of a large grid can all fall in the same cache sets. */
+static int buffers_of(const tiling *t, size_t grid) {
+    if (t->s->grids.items[grid].is_written) return 2;
+    for (const gki_stage *stage = t->s->stages.items; stage < t->s->stages.items + t->s->stages.count; stage++)
+        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++)
+            for (int axis = 0; axis < t->rank; axis++)
+                if (tap->grid == grid && (tap->offset[axis] || !gki_spans_domain(t->b, grid, axis))) return 0;
+    return t->on_cpu;
+}
+
 /* As near a cube as powers of two allow. A CPU's rows are long, and no power of two, so they share no cache set. */
 static void choose_shape(tiling *t) {
-    int room = (t->on_cpu ? CACHE_BYTES : SHARED_BYTES) / (2 * t->b->written_bytes), last = t->rank - 1;
+    int bytes = 0;
+    for (size_t i = 0; i < t->s->grids.count; i++) bytes += buffers_of(t, i) * (int)t->s->grids.items[i].element->size;
+    int room = (t->on_cpu ? CACHE_BYTES : SHARED_BYTES) / (bytes ? bytes : 1), last = t->rank - 1;
     if (room > MOST_CELLS && (!t->on_cpu || t->rank == 1)) room = MOST_CELLS;
     for (int axis = 0; axis < t->rank; axis++) t->size[axis] = 1;
     if (!t->on_cpu || t->rank == 1) {
@@ -125,7 +137,7 @@ static void name_things(tiling *t) {
     }
     for (size_t i = 0; i < t->s->grids.count; i++) {
         const char *name = t->s->grids.items[i].decl->name;
-        if (!t->s->grids.items[i].is_written) continue;
+        if (!buffers_of(t, i)) continue;
         t->buffers[i] = gki_fresh_name(l, gki_format(t->cx, "%s_tile", name));
         t->sides[i] = gki_fresh_name(l, gki_format(t->cx, "%s_side", name));
     }
@@ -187,7 +199,7 @@ static gk_node *in_tile(const tiling *t, size_t grid, bool is_next, gk_node *con
     return gki_cell(gki_index(buffers, side), t->rank, index);
 }
 
-/* Copies a written grid to its tile, or the tile's core to the grid's twin. */
+/* Copies a grid to its tile, or the tile's core to the grid's twin. */
 static gk_node *copy_grid(const tiling *t, size_t grid, bool loads) {
     const gki_stencil_grid *g = &t->s->grids.items[grid];
     sweep w = true_cells(t);
@@ -227,7 +239,7 @@ static gk_node *index_anywhere(const tiling *t, const gki_tap *tap, int axis) {
 
 static gk_node *tap_anywhere(const tiling *t, const gki_tap *tap) {
     const gki_stencil_grid *grid = &t->s->grids.items[tap->grid];
-    if (!grid->is_written) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->position, true);
+    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->position, true);
     gk_node *index[GKI_STENCIL_RANK], *exists = NULL;
     for (int axis = 0; axis < t->rank; axis++) {
         gk_node *at = gki_plus(t->position[axis], tap->offset[axis]);
@@ -243,7 +255,7 @@ static gk_node *tap_anywhere(const tiling *t, const gki_tap *tap) {
 
 static gk_node *calm_tap(const tiling *t, const gki_tap *tap) {
     const gki_stencil_grid *grid = &t->s->grids.items[tap->grid];
-    if (!grid->is_written) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->raw, false);
+    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->raw, false);
     gk_node *index[GKI_STENCIL_RANK];
     for (int axis = 0; axis < t->rank; axis++) index[axis] = gki_plus(t->index[axis], tap->offset[axis]);
     return in_tile(t, tap->grid, false, index);
@@ -257,7 +269,7 @@ static gk_node *run_stage(const tiling *t, const gki_stage *stage) {
     for (size_t i = 0; i < stage->taps.count; i++) {
         taps[i] = tap_anywhere(t, &stage->taps.items[i]);
         calm_taps[i] = calm_tap(t, &stage->taps.items[i]);
-        uses_position |= !t->s->grids.items[stage->taps.items[i].grid].is_written;
+        uses_position |= !t->buffers[stage->taps.items[i].grid];
     }
     for (size_t i = 0; i < stage->outputs.count; i++) {
         size_t grid = stage->outputs.items[i];
@@ -283,7 +295,7 @@ static gk_node *run_stage(const tiling *t, const gki_stage *stage) {
 }
 
 static gk_node *declare_buffer(const tiling *t, size_t grid) {
-    int extents[1 + GKI_STENCIL_RANK] = {2, t->size[0], t->size[1], t->size[2]};
+    int extents[1 + GKI_STENCIL_RANK] = {buffers_of(t, grid), t->size[0], t->size[1], t->size[2]};
     gk_node *buffer = gki_array_variable(t->buffers[grid], t->s->grids.items[grid].element, 1 + t->rank, extents);
     if (!t->on_cpu) return gki_with_flags(buffer, GKI_SHARED);
     gk_node *type = gki_make(t->cx, GK_ARRAY_TYPE, GKI_KIDS(buffer->kids[0], gki_say(&t->q, "$workers")));
@@ -314,7 +326,7 @@ const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass) {
         buffers = gki_then(buffers, declare_buffer(&t, i));
         setup = gki_then(setup, gki_variable(t.cx, gki_scalar(GK_INT), t.sides[i]->name, gki_int(t.cx, 0)));
         load = gki_then(load, copy_grid(&t, i, true));
-        store = gki_then(store, copy_grid(&t, i, false));
+        if (b->twins[i]) store = gki_then(store, copy_grid(&t, i, false));
     }
     for (size_t i = 0; i < t.s->stages.count; i++) stages = gki_then(stages, run_stage(&t, &t.s->stages.items[i]));
     gk_node *work =
