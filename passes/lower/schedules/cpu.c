@@ -3,12 +3,30 @@
 
 static const char TEMPLATES[] = "passes/lower/schedules/cpu.gk";
 
-enum { LANE_BYTES = 256 };
+enum { LANE_BYTES = 256, VECTOR_BYTES = 64 };
 
 static bool is_range_variable(gk_node *node, void *ranges) {
     GKI_EACH (range, (const gk_node *)ranges)
         if (node->kind == GK_NAME && node->decl == range) return true;
     return false;
+}
+
+static bool find_widest(gk_node *node, void *widest) {
+    size_t size = node->kind == GK_INDEX && node->type ? gki_leaf(node->type)->alignment : 0;
+    if (size > *(size_t *)widest) *(size_t *)widest = size;
+    return false;
+}
+
+/* Asks for vectors of the widest element. Only an innermost loop that may run in any order can have them. */
+static gk_node *vector_hint(const gki_forall *forall) {
+    gk_context *cx = forall->l->cx;
+    size_t widest = 0;
+    gki_find(forall->body, find_widest, &widest);
+    if (forall->total && forall->monoid.type->size > widest) widest = forall->monoid.type->size;
+    if (!widest || widest > 8 || (widest & (widest - 1)) ||
+        forall->body->effects & (GKI_LOOPS | GKI_REDUCES | GKI_VISIBLE) || (forall->total && !forall->monoid.any_order))
+        return gki_nothing(cx);
+    return gki_builtin_call(cx, GKI_VECTORIZE, GKI_KIDS(gki_int(cx, VECTOR_BYTES / (int64_t)widest)));
 }
 
 static gk_node *run(const gki_forall *forall, gk_node *index, gk_node *first, gk_node *end, gk_node *body) {
@@ -20,10 +38,11 @@ static gk_node *run(const gki_forall *forall, gk_node *index, gk_node *first, gk
     if (lockstep) return lockstep;
     if (!in_lanes)
         return gki_fragment(cx, TEMPLATES, "run",
-                            GKI_BINDINGS({"$i", index}, {"$first", first}, {"$end", end}, {"$body", body}));
+                            GKI_BINDINGS({"$i", index}, {"$first", first}, {"$end", end}, {"$body", body},
+                                         {"$hint", vector_hint(forall)}));
     return gki_monoid_fragment(monoid, TEMPLATES, "run_in_lanes",
                                GKI_BINDINGS({"$i", index}, {"$first", first}, {"$end", end}, {"$body", body},
-                                            {"$total", forall->total},
+                                            {"$hint", vector_hint(forall)}, {"$total", forall->total},
                                             {"$LANES", gki_int(cx, LANE_BYTES / (int64_t)monoid->type->size)}));
 }
 
