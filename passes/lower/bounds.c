@@ -141,7 +141,9 @@ static bool is_inner_value(gk_node *node, void *data) {
     if (node->kind == GK_NAME)
         return !gki_is_outer(w, node->decl) || !gki_is_scalar(node->type) ||
                (node->decl->flags & GKI_ASSIGNED && !w->on_host);
-    return node->kind == GK_CALL_OF && node->op != GKI_CONSTRUCT && !gki_can_fold(node->op);
+    /* The host has no vectors or structs. */
+    return node->kind == GK_CALL_OF &&
+           (!gki_is_scalar(node->type) || (node->op != GKI_CONSTRUCT && !gki_can_fold(node->op)));
 }
 
 static gk_node *visit_region(gki_walk *w, gk_node *node) {
