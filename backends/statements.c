@@ -79,14 +79,36 @@ static gk_node *arm(gki_legalizer *z, gk_node *source) {
     return gki_make(z->cx, GK_BLOCK, GKI_KIDS(own, gki_call(z->cx, gki_helper_name(z, "rejoin", NULL, 0), 0, NULL)));
 }
 
+static bool is_name_of(gk_node *node, void *decl) { return node->kind == GK_NAME && node->decl == decl; }
+
+/* Whether a step of the loop moves a variable that its condition compares with a limit. */
+static bool is_counted(const gk_node *loop) {
+    gk_node *test = loop->kids[1];
+    if (loop->kind != GK_FOR) return false;
+    while (gki_is_op(test, GK_BINARY, GKI_AND)) test = test->kids[0];
+    if (test->kind != GK_BINARY || gki_operators[test->op].class != GKI_COMPARISON || test->op == GKI_NE) return false;
+    GKI_EACH (step, loop->kids[2])
+        if (step->kind == GK_ASSIGN && step->op && gki_find(test, is_name_of, step->kids[0]->decl)) return true;
+    return false;
+}
+
+/* A search that runs off its array reads zeros, and might never end. It stops once there is a fault to report. */
+static gk_node *loop_condition(gki_legalizer *z, const gk_node *loop, gk_node *condition) {
+    if (!z->unit->reports_faults || (loop->effects & (GKI_FAULTS | GKI_SYNCS)) != GKI_FAULTS || is_counted(loop))
+        return condition;
+    return gki_and(gki_present(condition) ? condition : NULL, gki_unary(GKI_NOT, gki_name(z->cx, "gk_fault->site")));
+}
+
 static gk_node *control(gki_legalizer *z, const gk_node *node) {
     gk_node *kids[4];
     for (size_t i = 0; i < node->count; i++) {
         gk_node *kid = node->kids[i];
-        if (i == (node->kind == GK_FOR || node->kind == GK_DO))
+        if (i == (node->kind == GK_FOR || node->kind == GK_DO)) {
             kids[i] = gki_present(kid) ? gki_c_condition(z, kid) : kid;
-        else
+            if (is_loop(node)) kids[i] = loop_condition(z, node, kids[i]);
+        } else {
             kids[i] = node->kind == GK_IF ? arm(z, kid) : gki_c_statement(kid, z);
+        }
     }
     return gki_make(z->cx, node->kind, node->count, kids);
 }

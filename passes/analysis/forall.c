@@ -42,8 +42,10 @@ static bool read_subscripts(analysis *a, gk_node *place, gki_access *access) {
     }
     /* Through a pointer, a function can read any element. What it writes is taken to be the one that it was given. */
     if (gki_is_op(place, GK_UNARY, GKI_ADDRESS) && !access->writer) access->rank = 0;
-    if (place->kind != GK_INDEX) return false;
+    /* Subscripts go on past a field. Places in different fields never meet, whatever their subscripts suggest. */
+    if (place->kind != GK_INDEX) return leading && place->kind == GK_FIELD;
     a->walk.visit(&a->walk, place->kids[1]);
+    leading = leading && access->rank < GKI_MAX_RANK;
     bool moves = place->op >= GK_CLAMP && place->op <= GK_MIRROR;
     if (leading) access->subscripts[access->rank++] = moves ? NULL : gki_poly_of(&a->walk, place->kids[1]);
     return leading;

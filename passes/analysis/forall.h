@@ -8,7 +8,7 @@ typedef struct gki_access {
     gk_node *place;  /* the whole of `a[i][j].x` */
     gk_node *writer; /* the assignment or the call; NULL for a read */
     const gki_fact *facts;
-    int rank; /* of the subscripts before any field */
+    int rank; /* how many subscripts are known, those of fields included */
     const gki_poly *subscripts[GKI_MAX_RANK];
     bool is_flat;
 } gki_access;

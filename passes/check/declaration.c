@@ -115,7 +115,8 @@ static void check_constant(gki_checker *c, gk_node *decl) {
 
 static void check_storage(gki_checker *c, gk_node *decl) {
     const gki_type *type = decl->type;
-    if (gki_is_array(type)) check_stored(c, decl, type);
+    bool is_private = !c->scope->on_host && !(decl->flags & (GKI_GLOBAL | GKI_SHARED));
+    if (gki_is_array(type) && !is_private) check_stored(c, decl, type);
     if (decl->flags & GKI_GLOBAL) check_constant(c, decl);
     if (decl->flags & GKI_SHARED) {
         check_shared(c, decl, type);
@@ -285,7 +286,7 @@ static bool declare_size(gk_node *node, void *data) {
 static gk_node *check_parameter(gki_checker *c, gk_node *parameter) {
     gk_node *syntax = gki_check_type(c, parameter->kids[0]), *decl = gki_checked_copy(parameter, 1, &syntax);
     const gki_type *type = value_type(c, syntax, parameter->flags);
-    if (gki_is_reference(type)) check_stored(c, decl, type);
+    if (gki_is_reference(type) && gki_is_entry(c->scope->owner)) check_stored(c, decl, type);
     if (decl->flags & GKI_SHARED) gki_mistake(c, decl, "a parameter is never 'shared': address spaces are worked out");
     if (gki_is_pointer(type) && c->scope->owner->kind == GK_PROGRAM) {
         gki_mistake(c, decl, "a program takes arrays, not pointers");

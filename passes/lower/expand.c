@@ -51,8 +51,7 @@ gk_node *gki_apply_boundary(gki_lowering *l, gk_boundary mode, gk_node *index, c
     gk_node *helper = gki_find_helper(l, key);
     if (!helper)
         helper = gki_add_helper(
-            l, key,
-            gki_substitute(gki_template(cx, TEMPLATES, name), GKI_BINDINGS({"$T", gki_type_node(cx, type)})));
+            l, key, gki_substitute(gki_template(cx, TEMPLATES, name), GKI_BINDINGS({"$T", gki_type_node(cx, type)})));
     return gki_call(cx, helper->name, GKI_KIDS(index, extent));
 }
 
@@ -151,6 +150,19 @@ static gk_node *sum_in_blocks(expander *e, const gki_monoid *monoid, gk_node *ra
                                             {"$total", total}));
 }
 
+/* A long that comes from data is found out too late to widen isize, so it is a fault rather than cut short. */
+static gk_node *expand_bound(expander *e, gk_node *source, const char *stem, gki_nodes *statements) {
+    gk_node *bound = expand(source, e);
+    if (!e->l->wide && e->l->guards && source->type->scalar == GK_LONG && !gki_known(source)) {
+        bound = usable_twice(e, bound, source->type, stem, statements);
+        gk_node *check = gki_assertion(GKI_EXPRESSION(bound->cx, "$b == int($b)", {"$b", bound}),
+                                       "this bound needs 64 bits, which the call could not foresee; use -D isize=long");
+        check->span = source->span;
+        GKI_PUSH(bound->cx, statements, check);
+    }
+    return usable_twice(e, bound, gki_scalar(GKI_ISIZE), stem, statements);
+}
+
 static gk_node *expand_reduction(expander *e, gk_node *call) {
     gk_context *cx = call->cx;
     gki_monoid monoid = gki_monoid_of(call);
@@ -167,8 +179,7 @@ static gk_node *expand_reduction(expander *e, gk_node *call) {
     for (size_t i = 0; i < ranges->count; i++)
         for (size_t side = 0; side < 2; side++) {
             gk_node *bound = ranges->kids[i]->kids[side];
-            if (gki_present(bound))
-                bound = usable_twice(e, expand(bound, e), gki_scalar(GKI_ISIZE), side ? "end" : "first", &statements);
+            if (gki_present(bound)) bound = expand_bound(e, bound, side ? "end" : "first", &statements);
             ranges = gki_with_kid(ranges, i, gki_with_kid(ranges->kids[i], side, bound));
         }
     gk_node *total = kept_in_variable(e, expand(monoid.identity, e), monoid.type, "total", &statements);

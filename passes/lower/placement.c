@@ -225,7 +225,9 @@ static gk_node *place_statement(placer *p, gk_node *node) {
         for (size_t i = 0; i < node->count; i++) {
             gk_node *kid = node->kids[i];
             bool is_condition = i == (node->kind == GK_FOR || node->kind == GK_DO);
-            if (gki_present(kid) && !is_condition && kid->kind != GK_BLOCK) kid = gki_make(node->cx, GK_LIST, 1, &kid);
+            /* A serial block becomes one kernel, which keeps its variables to itself. */
+            if (gki_present(kid) && !is_condition && (kid->kind != GK_BLOCK || is_serial(p, kid)))
+                kid = gki_make(node->cx, GK_LIST, 1, &kid);
             node = gki_with_kid(node, i, is_condition ? for_host(p, kid) : place_statement(p, kid));
         }
         return node;
