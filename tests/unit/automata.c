@@ -254,6 +254,34 @@ static void other_spellings_match_the_plain_lowering(void **state) {
     gk_context_free(cx);
 }
 
+/* The number of steps serves as the rule's parameter. The second rule goes by a count unless that is 33. */
+static void rules_with_parameters_match_the_plain_lowering(void **state) {
+    gk_context *cx = gk_context_new();
+    automaton a = {*state, 3, &ELEMENTS[0], 1, 2, {cx}}, b = {*state, 4, &ELEMENTS[1], 2, 2, {cx}};
+    gki_append(&a.source, "program advance(bool a[w] clamp, int rule, int steps) {\n"
+                          "    for (int t = 0; t < steps; t++)\n"
+                          "        forall (x < w) a[x] = rule >> (4 * a[x - 1] + 2 * a[x] + a[x + 1]) & 1;\n"
+                          "}\n"
+                          "program p(bool grids[3][w], int steps) { advance(grids[1], 29 + steps, steps); }\n");
+    check_automaton(&a, "nvidia", true);
+    gki_append(&b.source, "program advance(uchar a[h][w] mirror, int rule, bool leans, int steps) {\n"
+                          "    for (int t = 0; t < steps; t++) forall (y < h, x < w) {\n"
+                          "        int n = sum(a[y + j][x + k] for -1 <= j <= 1, -1 <= k <= 1);\n"
+                          "        a[y][x] = rule >> (n + 9 * a[y][x] + leans * a[y][x + 1]) & 1;\n"
+                          "    }\n"
+                          "}\n"
+                          "program p(uchar grids[3][h][w], int steps) {\n"
+                          "    advance(grids[1], 0x2b5a6 + steps, steps == 33, steps);\n"
+                          "}\n");
+    gk_module *modules[] = {test_load(*state, gki_string(&b.source), NULL),
+                            test_load(*state, gki_string(&b.source), "-O0")};
+    assert_non_null(strstr(gk_entry_schedules(gk_module_entry(modules[0], "p")), ": bit-sliced"));
+    for (int steps = 31; steps < 35; steps++) compare(&b, modules, 19, 45, steps, false);
+    gk_module_free(modules[0]);
+    gk_module_free(modules[1]);
+    gk_context_free(cx);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(circuits_match_their_tables),
@@ -261,6 +289,7 @@ int main(void) {
         cmocka_unit_test(rules_are_sliced_however_they_are_spelled),
         cmocka_unit_test(seeded_rules_match_the_plain_lowering),
         cmocka_unit_test(other_spellings_match_the_plain_lowering),
+        cmocka_unit_test(rules_with_parameters_match_the_plain_lowering),
     };
     return cmocka_run_group_tests(tests, test_open_device, test_close_device);
 }

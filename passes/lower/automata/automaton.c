@@ -111,7 +111,8 @@ static const char *describe(gki_automaton *a) {
     if (!has_one_field(a)) return "its step updates more than one field";
     for (const gki_stage *stage = a->stage; stage <= a->last; stage++) {
         if (stage->reads_position || stage->reads_step) return "its rule reads the position or the step";
-        if (stage->inputs.count)
+        /* A call runs such a rule on neighbourhoods that its grid may never hold, so that must be harmless. */
+        if (stage->inputs.count && (a->stage != a->last || !stage->is_total || a->l->cx->options[GK_DEBUG]))
             return gki_format(a->l->cx, "its rule reads '%s', which is no constant", stage->inputs.items[0]->name);
     }
     const char *obstacle = find_neighbourhood(a);

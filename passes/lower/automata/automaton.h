@@ -8,7 +8,7 @@
 #include "passes/lower/automata/logic.h"
 #include "passes/lower/stencil/stencil.h"
 
-enum { GKI_MAX_STATES = 4, GKI_MAX_PLANES = 2, GKI_MAX_NEIGHBOURS = 9, GKI_MAX_REACH = 4 };
+enum { GKI_MAX_STATES = 4, GKI_MAX_PLANES = 2, GKI_MAX_NEIGHBOURS = 9, GKI_MAX_REACH = 4, GKI_FEW_READS = 5 };
 
 /* A grid of one dimension is a single row. */
 enum { GKI_Y, GKI_X };
@@ -49,11 +49,17 @@ typedef struct gki_automaton {
     bool settles;                     /* one step takes any values to states */
     uint8_t *next;                    /* by neighbourhood: a state's number, or GKI_EITHER if it cannot occur */
 
+    /* A rule that reads parameters has a table that each call fills in, and `next` then says which entry applies. The
+     * entries are the circuit's last inputs. With many reads, there is one for each count and state of the cell. */
+    int entries;
+
     gki_circuit circuit;
     int outputs[GKI_MAX_PLANES];
 } gki_automaton;
 
 static inline int gki_neighbourhoods(const gki_automaton *a) { return 1 << a->reads * a->planes; }
+
+static inline bool gki_assumes_counts(const gki_automaton *a) { return a->entries && a->reads > GKI_FEW_READS; }
 
 static inline int gki_state_read(const gki_automaton *a, int neighbourhood, int read) {
     return neighbourhood >> read * a->planes & ((1 << a->planes) - 1);
@@ -82,7 +88,8 @@ bool gki_find_states(gki_automaton *a);
 bool gki_build_circuit(gki_automaton *a);
 
 /* step.c: statements for one step of `rows` words, one above the other. They read around $from[plane][$r][$k] and
- * write from $to[plane][$r][$k] down. The first cell of that word is at $y and $x in the grid, and $one is 1. */
+ * write from $to[plane][$r][$k] down. The first cell of that word is at $y and $x in the grid, and $one is 1. The table
+ * is $entries. */
 gk_node *gki_step_words(const gki_automaton *a, int rows);
 
 /* plan.c: the plan. Where cells are not states, it runs `ordinary`: one step if the rule settles,

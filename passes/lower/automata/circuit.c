@@ -63,7 +63,7 @@ static uint8_t *table_by_signals(const gki_automaton *a, const design *d) {
     uint8_t *values = GKI_NEW(a->l->cx, uint8_t, (size_t)d->circuit.inputs + d->circuit.gates.count);
     for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
         if (a->next[cells] == GKI_EITHER) continue;
-        for (int k = 0; k < d->circuit.inputs; k++) values[k] = cells >> k & 1;
+        for (int k = 0; k < a->reads * a->planes; k++) values[k] = cells >> k & 1;
         gki_simulate(&d->circuit, values);
         int row = 0;
         for (int k = 0; k < d->signals.count; k++) row |= values[d->signals.items[k]] << k;
@@ -73,6 +73,15 @@ static uint8_t *table_by_signals(const gki_automaton *a, const design *d) {
     return table;
 }
 
+/* The wire of the entry that the first `count` signals choose; or -1 if they cannot have these values. */
+static int choose_entry(const gki_automaton *a, design *d, int count, const uint8_t table[]) {
+    if (!count) return table[0] == GKI_EITHER ? -1 : a->reads + table[0];
+    int if_clear = choose_entry(a, d, count - 1, table);
+    int if_set = choose_entry(a, d, count - 1, table + (1 << (count - 1)));
+    if (if_clear < 0 || if_set < 0 || if_clear == if_set) return if_clear < 0 ? if_set : if_clear;
+    return gki_add_choice(&d->circuit, d->signals.items[count - 1], if_set, if_clear);
+}
+
 /* Finishes a design that has its signals from the neighbours, and keeps it if it is the smallest so far. */
 static void consider(const gki_automaton *a, design *d, design *best) {
     for (int plane = 0; plane < a->planes; plane++) append(&d->signals, (a->reads - 1) * a->planes + plane);
@@ -80,7 +89,8 @@ static void consider(const gki_automaton *a, design *d, design *best) {
     if (!states) return;
     size_t rows = (size_t)1 << d->signals.count;
     uint8_t *bits = GKI_NEW(a->l->cx, uint8_t, rows);
-    for (int plane = 0; plane < a->planes; plane++) {
+    if (a->entries) d->outputs[0] = choose_entry(a, d, d->signals.count, states);
+    for (int plane = 0; !a->entries && plane < a->planes; plane++) {
         for (size_t row = 0; row < rows; row++)
             bits[row] = states[row] == GKI_EITHER ? GKI_EITHER : states[row] >> plane & 1;
         d->outputs[plane] = gki_synthesize(&d->circuit, d->signals.count, d->signals.items, bits);
@@ -90,7 +100,7 @@ static void consider(const gki_automaton *a, design *d, design *best) {
 }
 
 bool gki_build_circuit(gki_automaton *a) {
-    const design empty = {{a->l->cx, a->reads * a->planes}};
+    const design empty = {{a->l->cx, a->reads * a->planes + a->entries}};
     design best = {{0}}, d;
     /* A set and its complement tell the same, so only sets without the first state are counted. */
     for (int set = 2; set < 1 << a->state_count; set += 2) {

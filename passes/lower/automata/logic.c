@@ -13,6 +13,16 @@ int gki_add_gate(gki_circuit *circuit, int table, int a, int b, int c) {
     return circuit->inputs + (int)circuit->gates.count - 1;
 }
 
+int gki_add_choice(gki_circuit *circuit, int condition, int if_set, int if_clear) {
+    for (size_t i = 0; i < circuit->gates.count; i++) {
+        const gki_gate *gate = &circuit->gates.items[i];
+        if (gate->table == GKI_C_CHOOSES && gate->wires[0] == if_clear && gate->wires[1] == if_set &&
+            gate->wires[2] == condition)
+            return circuit->inputs + (int)i;
+    }
+    return gki_add_gate(circuit, GKI_C_CHOOSES, if_clear, if_set, condition);
+}
+
 void gki_simulate(const gki_circuit *circuit, uint8_t values[]) {
     for (size_t i = 0; i < circuit->gates.count; i++) {
         const gki_gate *gate = &circuit->gates.items[i];
@@ -171,7 +181,7 @@ static int solve(gki_circuit *circuit, int count, const int given[], const uint8
     if (*wire < 0) {
         int if_clear = solve(circuit, count - 1, wires, table, false);
         int if_set = solve(circuit, count - 1, wires, table + rows / 2, false);
-        *wire = gki_add_gate(circuit, (GKI_C & GKI_B) | (~GKI_C & GKI_A), if_clear, if_set, wires[count - 1]);
+        *wire = gki_add_choice(circuit, wires[count - 1], if_set, if_clear);
     }
     gki_map_put(cx, &circuit->solved, key, wire);
     return *wire;

@@ -5,7 +5,13 @@
 #include "ast/node.h"
 
 /* Truth tables of a gate's three inputs, from which others are made with C's operators; and an entry that is free. */
-enum { GKI_A = 0xaa, GKI_B = 0xcc, GKI_C = 0xf0, GKI_EITHER = 0xff };
+enum {
+    GKI_A = 0xaa,
+    GKI_B = 0xcc,
+    GKI_C = 0xf0,
+    GKI_C_CHOOSES = (GKI_C & GKI_B) | (~GKI_C & GKI_A),
+    GKI_EITHER = 0xff
+};
 
 enum { GKI_MAX_SIGNALS = 18, GKI_MAX_GATES = 400 };
 
@@ -23,6 +29,9 @@ typedef struct gki_circuit {
 } gki_circuit;
 
 int gki_add_gate(gki_circuit *circuit, int table, int a, int b, int c);
+
+/* A gate that passes on one of two wires. An equal one is used again. */
+int gki_add_choice(gki_circuit *circuit, int condition, int if_set, int if_clear);
 
 /* A wire for a function of `count` wires. Bit k of an index into `table` is the value of wires[k], and an entry is 0, 1
  * or GKI_EITHER. The result means nothing once the circuit has more than GKI_MAX_GATES. */

@@ -107,10 +107,11 @@ static void bind_conversions(planner *p) {
 
 static void bind_grid(planner *p, int group) {
     const gki_automaton *a = p->a;
-    static const char *const NAMES[] = {"left", "words", "count", "bits",  "stray", "seen",   "side",  "depth", "now",
-                                        "next", "top",   "rows",  "width", "j",     "k",      "s",     "x",     "r",
-                                        "one",  "t",     "tile",  "tiles", "stack", "strips", "latest"};
-    static const char *const KERNELS[] = {"clear", "pack", "advance", "unpack"};
+    static const char *const NAMES[] = {"left",  "words", "count",  "bits",   "stray", "seen",   "side",
+                                        "depth", "now",   "next",   "top",    "rows",  "width",  "j",
+                                        "k",     "s",     "x",      "r",      "one",   "t",      "tile",
+                                        "tiles", "stack", "strips", "latest", "table", "entries"};
+    static const char *const KERNELS[] = {"clear", "tabulate", "pack", "advance", "unpack"};
     for (size_t i = 0; i < GKI_COUNT(NAMES); i++)
         bind(p, gki_format(p->cx, "$%s", NAMES[i]), gki_fresh_name(a->l, NAMES[i]));
     for (size_t i = 0; i < GKI_COUNT(KERNELS); i++)
@@ -133,6 +134,26 @@ static void bind_grid(planner *p, int group) {
     bind_int(p, "$GROUP", group);
     bind_function(p, "row_start", "row_start");
     bind_conversions(p);
+}
+
+static void bind_table(planner *p) {
+    const gki_automaton *a = p->a;
+    bind(p, "$tabulate", gki_nothing(p->cx));
+    bind(p, "$recall", gki_nothing(p->cx));
+    if (!a->entries) return;
+    gk_node *around = gki_fresh_name(a->l, "around"), *result = gki_fresh_name(a->l, "result");
+    gk_node **taps = GKI_NEW(p->cx, gk_node *, a->stage->taps.count);
+    for (size_t i = 0; i < a->stage->taps.count; i++)
+        taps[i] = GKI_EXPRESSION(p->cx, "$state_of($around >> $read & 1)", {"$state_of", bound(p, "$state_of")},
+                                 {"$around", around}, {"$read", gki_int(p->cx, a->read_of_tap[i])});
+    bind(p, "$around", around);
+    bind(p, "$result", result);
+    bind(p, "$rule", gki_apply_rule(a->stencil, a->stage, taps, NULL, NULL, &result));
+    bind_int(p, "$ENTRIES", a->entries);
+    bind_int(p, "$READS", a->reads);
+    bind_bool(p, "$COUNTS", gki_assumes_counts(a));
+    bind(p, "$tabulate", fragment(p, PLAN, "tabulate"));
+    bind(p, "$recall", fragment(p, PLAN, "recall"));
 }
 
 static void bind_step(planner *p, gk_node *step, const char *from, const char *to) {
@@ -209,13 +230,16 @@ static int least_width(const gki_automaton *a) {
     return axis->edge == GKI_EDGE_REDIRECTS && axis->mode == GK_MIRROR ? axis->reach : 1;
 }
 
-bool gki_may_meet_strays(const gki_automaton *a) { return a->element->scalar != GK_BOOL || least_width(a) > 1; }
+bool gki_may_meet_strays(const gki_automaton *a) {
+    return a->element->scalar != GK_BOOL || least_width(a) > 1 || gki_assumes_counts(a);
+}
 
 gk_node *gki_automaton_plan(const gki_automaton *a, gk_node *ordinary) {
     planner p = {a, a->l->cx, a->l->profile->is_cpu ? ON_CPU : ON_GPU};
     tile large = large_tile(a);
     bind_grid(&p, a->l->profile->is_cpu ? 1 : large.rows);
     bind(&p, "$report", ordinary ? fragment(&p, PLAN, "report_strays") : gki_nothing(p.cx));
+    bind_table(&p);
     bind(&p, "$pack", fragment(&p, p.kernels, "pack"));
     bind(&p, "$unpack", fragment(&p, p.kernels, "unpack"));
     bind(&p, "$passes", all_passes(&p, large));

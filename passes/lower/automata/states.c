@@ -165,10 +165,26 @@ static outcome tabulate(gki_automaton *a, gki_evaluator *e) {
     return CLOSED;
 }
 
+/* The rule cannot be run yet, so the guess must do. The call tests it, and that a count is all that matters. */
+static bool assign_entries(gki_automaton *a) {
+    if (!a->settles || a->state_count > 2) return false;
+    int centre = a->reads - 1;
+    a->settles = false;
+    a->planes = 1;
+    a->entries = a->reads > GKI_FEW_READS ? 2 * a->reads : gki_neighbourhoods(a);
+    a->next = GKI_NEW(a->l->cx, uint8_t, (size_t)gki_neighbourhoods(a));
+    for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
+        int count = __builtin_popcount((unsigned)cells) - (cells >> centre);
+        a->next[cells] = (uint8_t)(gki_assumes_counts(a) ? 2 * count + (cells >> centre) : cells);
+    }
+    return true;
+}
+
 bool gki_find_states(gki_automaton *a) {
     gki_evaluator e = {a->l->cx};
     outcome last = GREW;
     guess_states(a);
+    if (a->stage->inputs.count) last = assign_entries(a) ? CLOSED : HOPELESS;
     while (last == GREW) last = tabulate(a, &e);
     for (int i = 0; gki_is_floating(a->element) && i < a->state_count; i++)
         if (isnan(a->states[i].real)) return false;

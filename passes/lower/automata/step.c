@@ -52,8 +52,7 @@ static gk_node *mask(stepper *s, int axis, gk_node *first, gk_node *end) {
 }
 
 static gk_node *choose(stepper *s, gk_node *where, gk_node *then, gk_node *otherwise) {
-    return keep(s, "chosen",
-                gki_gate_expression(s->cx, (GKI_C & GKI_B) | (~GKI_C & GKI_A), (gk_node *[]){otherwise, then, where}));
+    return keep(s, "chosen", gki_gate_expression(s->cx, GKI_C_CHOOSES, (gk_node *[]){otherwise, then, where}));
 }
 
 /* The cells at an offset, with the edges of this axis and the next taken into account. */
@@ -75,6 +74,8 @@ static gk_node *neighbours(stepper *s, int plane, int dy, int dx, int axis) {
 static gk_node *wire(stepper *s, int number) {
     const gki_automaton *a = s->a;
     if (s->wires[number]) return s->wires[number];
+    if (number < a->circuit.inputs && number >= a->reads * a->planes)
+        return gki_index(gki_name(s->cx, "$entries"), gki_int(s->cx, number - a->reads));
     if (number < a->circuit.inputs) {
         const int *offset = a->offsets[number / a->planes];
         return s->wires[number] = neighbours(s, number % a->planes, offset[GKI_Y], offset[GKI_X], GKI_Y);
