@@ -179,13 +179,7 @@ node *small_term(generator *g, base b, int size) {
     return is_floating(b) ? cast(g, scalar(b), n) : n;
 }
 
-node *finish_reduction(generator *g, node *reduction, op o, type wanted, int size) {
-    node *term = o == COMPOSE           ? aggregate(g, wanted, size)
-                 : o == ANY || o == ALL ? cast(g, scalar(BOOL), condition(g, size))
-                 : o == PRODUCT         ? operation(g, OR, cast(g, scalar(UINT), any_integer(g, size)), integer(g, 1))
-                 : o != SUM             ? any_number(g, size)
-                 : wanted.base >= HALF  ? small_term(g, promoted(wanted.base), size)
-                                        : any_integer(g, size);
+node *set_term(generator *g, node *reduction, op o, node *term) {
     base b = term->type.base;
     /* The identity shows the term's own type, which a select or an isize leaves open. */
     if ((o == MIN || o == MAX) && (term->kind == SELECT || b == ISIZE || b == BOOL))
@@ -197,6 +191,16 @@ node *finish_reduction(generator *g, node *reduction, op o, type wanted, int siz
     if ((o == SUM || o == PRODUCT) && !is_floating(b)) reduction->type.base = b == UINT || b == ULONG ? ULONG : LONG;
     if (o == ARGMIN || o == ARGMAX) reduction->type = scalar(ISIZE);
     return reduction;
+}
+
+node *finish_reduction(generator *g, node *reduction, op o, type wanted, int size) {
+    node *term = o == COMPOSE           ? aggregate(g, wanted, size)
+                 : o == ANY || o == ALL ? cast(g, scalar(BOOL), condition(g, size))
+                 : o == PRODUCT         ? operation(g, OR, cast(g, scalar(UINT), any_integer(g, size)), integer(g, 1))
+                 : o != SUM             ? any_number(g, size)
+                 : wanted.base >= HALF  ? small_term(g, promoted(wanted.base), size)
+                                        : any_integer(g, size);
+    return set_term(g, reduction, o, term);
 }
 
 static node *reduction(generator *g, op o, int size) {

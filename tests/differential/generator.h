@@ -62,6 +62,10 @@ node *small_term(generator *g, base b, int size);
 
 /* Fills in a reduction whose ranges are in scope. */
 node *finish_reduction(generator *g, node *reduction, op o, type wanted, int size);
+node *set_term(generator *g, node *reduction, op o, node *term);
+
+/* patterns.c: a window, a product or a transpose for a forall's own element, or NULL if no array suits. */
+node *patterned_value(generator *g, const node *cell);
 
 /* statements.c: what one thread can run. */
 void add_statements(generator *g, node *block, int count, int size);

@@ -132,6 +132,12 @@ static void add_forall(generator *g, node *block, bool accumulates) {
     variable *v = pick(g, accumulates ? is_array : is_target, NULL);
     node *body = new_block(g), *n = new_node(g, FORALL, scalar(INT), body, NULL), *cell = open_ranges(g, n, v);
     int outer = g->own_depth;
+    node *pattern = !accumulates && !g->is_tame && !one_in(g, 3) ? patterned_value(g, cell) : NULL;
+    if (pattern) {
+        append(body, assignment(g, cell, COPY, pattern));
+        append(block, n);
+        return;
+    }
     add_statements(g, body, ONE_OF(g, int, 0, 0, 0, 1, 2, g->is_tame ? 1 : 4), 2);
     if (!g->is_tame && one_in(g, 10))
         append(body, new_node(g, IF, scalar(INT), condition(g, 1), new_node(g, CONTINUE, scalar(INT), NULL, NULL)));
@@ -322,7 +328,7 @@ static void add_branch(generator *g, node *block, int nesting) {
 
 static void add_form(generator *g, node *block, int nesting) {
     generator before = *g;
-    int form = below(g->sample, nesting < 2 ? 28 : 19);
+    int form = below(g->sample, nesting < 2 ? 32 : 19);
     g->is_tame = one_in(g, 2);
     if (form < 3)
         add_local_array(g, block);
@@ -344,8 +350,10 @@ static void add_form(generator *g, node *block, int nesting) {
         add_time_loop(g, block, nesting);
     else if (form < 27)
         add_evolution(g, block);
-    else
+    else if (form < 28)
         add_branch(g, block, nesting);
+    else
+        g->is_tame = false, add_forall(g, block, false);
     *g = before;
     if (form < 5) g->scope[g->depth++] = block->kids[block->count - 1]->variable;
     reveal_all(g);
@@ -401,6 +409,16 @@ static void add_function(generator *g, int rank) {
     g->depth = 0;
 }
 
+/* Two matrices, each either way round, whose product has the shape `sizes`. */
+static void add_factors(generator *g, node *program, node *const sizes[]) {
+    node *inner = new_size(g);
+    for (int axis = 0; axis < 2; axis++) {
+        variable *v = new_variable(g, element_type(g));
+        give_shape(g, v, 2, one_in(g, 4) == axis ? (node *[]){sizes[axis], inner} : (node *[]){inner, sizes[axis]});
+        add_parameter(g, program, v, v->is_const = !one_in(g, 4));
+    }
+}
+
 static void add_parameters(generator *g, node *program, int rank) {
     variable *steps = new_variable(g, scalar(INT));
     add_parameter(g, program, steps, steps->is_const = steps->is_offset = true);
@@ -421,6 +439,7 @@ static void add_parameters(generator *g, node *program, int rank) {
             give_shape(g, v, 1, &sizes[form == 3 ? rank : below(g->sample, rank)]);
         add_parameter(g, program, v, v->is_const = i == 1 || (i && one_in(g, 4)));
     }
+    if (rank == 2 && one_in(g, 2)) add_factors(g, program, sizes);
 }
 
 sample generate(uint64_t seed) {

@@ -152,7 +152,7 @@ static value identity(const node *n) {
 /* Whether a sum is the same in any order: its terms are whole, and their magnitudes add up to little. */
 static bool adds_exactly(base b, number term, double *magnitude) {
     if (!is_floating(b)) return !is_signed(b) || (*magnitude += fabs((double)term.i)) < 0x1p62;
-    return term.f == floor(term.f) && (term.f != 0 || !signbit(term.f)) && (*magnitude += fabs(term.f)) < 0x1p24;
+    return term.f == floor(term.f) && (*magnitude += fabs(term.f)) < 0x1p24;
 }
 
 static value combine(machine *m, node *n, value total, value term) {

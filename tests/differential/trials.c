@@ -36,7 +36,7 @@ static unsigned char *packed(sample *s, const variable *v) {
     return bytes;
 }
 
-static gk_argument fill(sample *s, variable *v, bool is_wild) {
+static gk_argument fill(sample *s, variable *v, bool is_wild, bool is_whole) {
     gk_shape shape = {v->rank};
     v->count = 1;
     for (int axis = 0; axis < v->rank; axis++) v->count *= shape.extents[axis] = evaluate_alone(s, v->extent[axis]).i;
@@ -47,6 +47,9 @@ static gk_argument fill(sample *s, variable *v, bool is_wild) {
     /* Automata take their fast path only if every cell holds a state. */
     if (v->rank && v->type.base < HALF && below(s, 3) == 0)
         for (int64_t i = 0; i < v->count; i++) v->data[i].lane[0].i &= 1;
+    /* Floating sums can be compared only if their terms are whole. */
+    for (int64_t i = 0; is_whole && is_floating(v->type.base) && i < v->count; i++)
+        v->data[i].lane[0].f = floor(v->data[i].lane[0].f);
     if (v->is_offset) v->data[0].lane[0].i = below(s, 4) ? below(s, 6) : below(s, 40);
     gk_type t = is_struct(v->type) ? GK_RECORD(size_of(v->type)) : GK_VECTOR(TYPES[v->type.base], v->type.lanes);
     if (v->rank) return gk_host_argument(t, shape, packed(s, v));
@@ -65,7 +68,8 @@ void prepare_trial(trial *t, uint64_t seed, int largest) {
         for (int i = 0; i < count; i++)
             for (int axis = 0; axis < parameters[i]->variable->rank; axis++)
                 parameters[i]->variable->extent[axis]->variable->data[0].lane[0].i = any_extent(s, call, rank, largest);
-        for (int i = 0; i < count; i++) e->arguments[i] = fill(s, parameters[i]->variable, call == 2);
+        for (int i = 0; i < count; i++)
+            e->arguments[i] = fill(s, parameters[i]->variable, call == 2, call != 1 && call != 2);
         outcome o = run_reference(s);
         for (int i = 0; i < count; i++) {
             e->results[i] = packed(s, parameters[i]->variable);

@@ -6,7 +6,7 @@
 
 #include <gk/gk.h>
 
-enum { MAX_CALLS = 5, MAX_PARAMETERS = 8 };
+enum { MAX_CALLS = 5, MAX_PARAMETERS = 10 };
 
 typedef struct expectation {
     gk_argument arguments[MAX_PARAMETERS]; /* arrays are on the host */

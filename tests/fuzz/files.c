@@ -19,6 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         snprintf(path, sizeof path, "%s/input%s", folder, extension ? extension : ".npy");
         atexit(remove_input);
     }
+    /* A new file is much faster than one cut to nothing, which some file systems flush. */
+    unlink(path);
     FILE *file = fopen(path, "wb");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0) abort();
     array a = {0};
