@@ -40,9 +40,9 @@ static bool has_name(gk_kind kind) {
 
 static bool is_complete(const request *r) {
     for (size_t i = 0; i < r->count; i++)
-        if (!r->kids || !r->kids[i]) return false;
+        if (!r->kids[i]) return false;
     bool has_operator = r->kind == GK_UNARY || r->kind == GK_BINARY || r->kind == GK_ASSIGN;
-    return (r->cx || r->count) && (r->name || !has_name(r->kind)) && (r->spelling || !has_operator);
+    return (r->name || !has_name(r->kind)) && (r->spelling || !has_operator);
 }
 
 static gk_node *fulfil(gk_context *cx, const request *r) {
@@ -60,11 +60,11 @@ static gk_node *fulfil(gk_context *cx, const request *r) {
 
 /* `function` is the public one, which a failure names. */
 static gk_node *build(const char *function, request r) {
-    if (!is_complete(&r)) {
+    gk_context *cx = !is_complete(&r) ? NULL : r.cx || !r.count ? r.cx : r.kids[0]->cx;
+    if (!cx) {
         gki_null_argument(function);
         return NULL;
     }
-    gk_context *cx = r.cx ? r.cx : r.kids[0]->cx;
     GKI_ENTER(cx, NULL);
     frame.function = function;
     return GKI_LEAVE(fulfil(cx, &r));
@@ -76,7 +76,7 @@ static gk_node *build(const char *function, request r) {
 gk_node *gk_nothing(gk_context *cx) { return BUILD(GK_NOTHING, .cx = cx); }
 
 gk_node *gk_list(gk_context *cx, size_t count, gk_node *const items[]) {
-    GKI_REQUIRE(cx, NULL);
+    GKI_REQUIRE(cx && (items || !count), NULL);
     return BUILD(GK_LIST, count, items, .cx = cx);
 }
 

@@ -121,6 +121,19 @@ static gk_node *substitute_field(gk_node *field, void *data) {
     return gki_is_hole(field) ? fill_hole(s, field) : field;
 }
 
+/* Nor is a top-level constant renamed: it is visible in the whole module, and outside it. */
+static gk_node *substitute_top_level(gk_node *decl, void *s) {
+    if (decl->kind == GK_IMPORT) return gki_map_kids(decl, substitute_top_level, s);
+    return decl->kind == GK_VARIABLE ? substitute_field(decl, s) : substitute(decl, s);
+}
+
+static gk_node *substitute_module(substitution *s, gk_node *module) {
+    gki_nodes all = gki_declarations(module);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->kind == GK_VARIABLE && !gki_is_hole(all.items[i])) bind(s, all.items[i]->name, NULL);
+    return shaped(s, gki_map_kids(module, substitute_top_level, s));
+}
+
 static bool opens_scope(const gk_node *node) {
     return node->kind == GK_BLOCK || node->kind == GK_FOR || node->kind == GK_FORALL || node->kind == GK_GENERATOR ||
            node->kind == GKI_SEQUENCE || gki_is_callable(node);
@@ -128,6 +141,7 @@ static bool opens_scope(const gk_node *node) {
 
 static gk_node *substitute(gk_node *source, void *data) {
     substitution *s = data;
+    if (source->kind == GK_MODULE) return substitute_module(s, source);
     if (source->kind == GK_LIST) return substitute_list(s, source);
     if (source->kind == GK_NAME && !gki_is_hole(source)) {
         gk_node *value = meaning(s, source->name);

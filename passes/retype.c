@@ -159,11 +159,18 @@ static gk_node *result_of(use *u) {
 
 static bool is_generic(const gk_node *decl) { return decl->kids[GKI_GENERICS]->count > 0; }
 
+/* An imported entry point changes where it is. */
+static gk_node *replace_imported(gk_node *decl, void *data) {
+    const use *u = gki_map_get(&((retyper *)data)->first_uses, decl);
+    if (decl->kind == GK_IMPORT) return gki_map_kids(decl, replace_imported, data);
+    return u && u->is_only && u->result ? u->result : decl;
+}
+
 /* The functions that a declaration has become. An import is not printed, so it stays whole and its copies follow. */
 static void gather(retyper *r, gk_node *decl, bool is_imported, gki_nodes *kept) {
     size_t first = kept->count;
     const use *uses = gki_map_get(&r->first_uses, decl);
-    if (!uses && !is_imported) GKI_PUSH(r->cx, kept, decl);
+    if (!uses && !is_imported) GKI_PUSH(r->cx, kept, replace_imported(decl, r));
     for (const use *u = uses; u; u = u->next) {
         bool is_new = u->result && !(is_imported && u->result->name == decl->name);
         for (size_t i = first; i < kept->count; i++) is_new = is_new && kept->items[i] != u->result;
@@ -172,13 +179,6 @@ static void gather(retyper *r, gk_node *decl, bool is_imported, gki_nodes *kept)
     if (uses && !is_imported && kept->count == first + 1)
         gki_map_put(r->cx, &r->old_names, kept->items[first]->name, decl->name);
     for (size_t i = 0; decl->kind == GK_IMPORT && i < decl->count; i++) gather(r, decl->kids[i], true, kept);
-}
-
-/* An imported entry point changes where it is. */
-static gk_node *replace_imported(gk_node *decl, void *data) {
-    const use *u = gki_map_get(&((retyper *)data)->first_uses, decl);
-    if (decl->kind == GK_IMPORT) return gki_map_kids(decl, replace_imported, data);
-    return u && u->is_only && u->result ? u->result : decl;
 }
 
 static gk_node *restore_name(gk_node *node, void *data) {
@@ -210,11 +210,7 @@ static gk_node *rebuild_module(retyper *r, gk_node *module) {
         result_of(plain);
     }
     gki_nodes kept = {0};
-    GKI_EACH (decl, module) {
-        size_t first = kept.count;
-        gather(r, decl, false, &kept);
-        if (decl->kind == GK_IMPORT) kept.items[first] = replace_imported(decl, r);
-    }
+    GKI_EACH (decl, module) gather(r, decl, false, &kept);
     return gki_rewrite(gki_rebuild(module, kept.count, kept.items), restore_name, r);
 }
 

@@ -2,6 +2,7 @@
  * swaps the CUDA nodes for OpenCL's, and runs that. Each result is checked against C. */
 #include <gk/gk.h>
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,16 +60,18 @@ static void print_and_run(gk_node *tree, const char *device_id, gk_type type, co
     gk_device_close(device);
 }
 
-/* The same transform in C, in place, for either type. */
-#define TRANSFORM(T, values)                                                                                           \
-    for (T *tile = (values), old[TILE]; tile < (values) + LENGTH; tile += TILE)                                        \
-        for (ptrdiff_t pairs = TILE / 2; pairs >= TILE >> STAGES; pairs /= 2) {                                        \
-            memcpy(old, tile, sizeof old);                                                                             \
-            for (ptrdiff_t i = 0; i < pairs; i++) {                                                                    \
-                tile[i] = (old[2 * i] + old[2 * i + 1]) / 2;                                                           \
-                tile[pairs + i] = (old[2 * i] - old[2 * i + 1]) / 2;                                                   \
-            }                                                                                                          \
+/* The same transform in C, in place. These values are exact in a float, and in a double. */
+static void transform(double values[LENGTH], bool truncates) {
+    for (double *tile = values, old[TILE]; tile < values + LENGTH; tile += TILE)
+        for (ptrdiff_t pairs = TILE / 2; pairs >= TILE >> STAGES; pairs /= 2) {
+            memcpy(old, tile, sizeof old);
+            for (ptrdiff_t i = 0; i < pairs; i++) {
+                double average = (old[2 * i] + old[2 * i + 1]) / 2, detail = (old[2 * i] - old[2 * i + 1]) / 2;
+                tile[i] = truncates ? trunc(average) : average;
+                tile[pairs + i] = truncates ? trunc(detail) : detail;
+            }
         }
+}
 
 int main(void) {
     int ints[LENGTH], int_result[LENGTH] = {0};
@@ -83,11 +86,13 @@ int main(void) {
     print_and_run(opencl, "opencl", GK_FLOAT, floats, float_result);
     gk_context_free(cx);
 
-    TRANSFORM(int, ints)
-    TRANSFORM(float, floats)
+    double whole[LENGTH], exact[LENGTH];
+    for (int i = 0; i < LENGTH; i++) whole[i] = exact[i] = ints[i];
+    transform(whole, true);
+    transform(exact, false);
     for (int i = 0; i < LENGTH; i++) {
-        require(int_result[i] == ints[i], "the integer result differs from C's");
-        require(float_result[i] == floats[i], "the floating result differs from C's");
+        require(int_result[i] == whole[i], "the integer result differs from C's");
+        require(float_result[i] == exact[i], "the floating result differs from C's");
     }
     puts("Both results equal C's.");
     return EXIT_SUCCESS;

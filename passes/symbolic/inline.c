@@ -161,7 +161,8 @@ gk_node *gki_inline_call(gki_names *names, gk_node *function, gk_node *call, gki
 typedef struct inliner {
     const char *wanted; /* or NULL for all */
     gk_node *module, *caller;
-    gki_map locals; /* the caller's names */
+    gki_map locals;  /* the caller's names */
+    gki_map callees; /* those whose free names have been taken */
     gki_names names;
     gki_map inlined; /* functions, by name */
     bool is_confined;
@@ -260,10 +261,13 @@ static gk_node *inline_calls(gk_node *source, void *data) {
     return body ? body : node;
 }
 
-static bool take_free_name(gk_node *node, void *names) {
-    if (node->kind == GK_NAME && (!node->decl || node->decl->flags & GKI_GLOBAL)) gki_take_names(names, node);
-    if (node->kind == GK_CALL_OF && node->decl) gki_find(node->decl->kids[GKI_BODY], take_free_name, names);
-    return false;
+/* An inlined body's variables must not hide the constants that a later one uses. */
+static bool take_free_name(gk_node *node, void *data) {
+    inliner *in = data;
+    if (node->kind == GK_NAME && (!node->decl || node->decl->flags & GKI_GLOBAL)) gki_take_names(&in->names, node);
+    if (node->kind != GK_CALL_OF || !node->decl || gki_map_get(&in->callees, node->decl)) return false;
+    gki_map_put(node->cx, &in->callees, node->decl, node);
+    return gki_find(node->decl->kids[GKI_BODY], take_free_name, in);
 }
 
 /* What a formula's call leaves as a statement does nothing. */
@@ -271,8 +275,8 @@ static gk_node *drop_values(gk_node *node, void *data) {
     (void)data;
     for (size_t i = node->count; i-- > 0;) {
         const gk_node *kid = node->kids[i];
-        bool is_statement = node->kind == GK_BLOCK || (node->kind == GK_IF && i > 0);
-        if (is_statement && gki_is_expression(kid) && kid->kind != GK_CALL_OF && !gki_has_effect(node->kids[i]))
+        if (node->kind != GK_LIST && gki_is_statement_place(node, i) && gki_is_expression(kid) &&
+            kid->kind != GK_CALL_OF && !gki_has_effect(node->kids[i]))
             node = gki_with_kid(node, i, gki_nothing(node->cx));
     }
     return gki_shaped(node);
@@ -282,12 +286,12 @@ static gk_node *inline_in(gk_node *decl, void *data) {
     inliner *in = data;
     if (!gki_is_callable(decl) || decl->kids[GKI_GENERICS]->count) return decl;
     in->caller = decl;
-    in->locals = (gki_map){0};
+    in->locals = in->callees = (gki_map){0};
     in->names = (gki_names){decl->cx};
     gki_find(decl->decl, note_local, in);
     gki_find(decl, note_local, in);
     gki_take_names(&in->names, decl);
-    gki_find(decl, take_free_name, &in->names);
+    gki_find(decl, take_free_name, in);
     gk_node *result = inline_calls(decl, in);
     return result == decl ? decl : gki_rewrite(gki_flatten(result, &in->names), drop_values, NULL);
 }

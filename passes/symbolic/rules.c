@@ -61,21 +61,27 @@ typedef struct use {
 } use;
 typedef GKI_ARRAY(use) uses;
 
+bool gki_is_statement_place(const gk_node *parent, size_t index) {
+    if (parent->kind == GK_IF || parent->kind == GK_DO) return (index > 0) == (parent->kind == GK_IF);
+    if (parent->kind >= GK_FOR && parent->kind <= GK_FORALL) return index + 1 == parent->count;
+    return parent->kind == GK_LIST || parent->kind == GK_BLOCK;
+}
+
+static bool runs_once(const gk_node *parent, size_t index) {
+    if (parent->kind == GK_WHILE || parent->kind == GK_DO) return false;
+    if (parent->kind == GK_BINARY) return index == 0 || gki_operators[parent->op].class != GKI_LOGICAL;
+    bool branches = parent->kind == GK_SELECT || parent->kind == GK_GENERATOR ||
+                    (parent->kind >= GK_IF && parent->kind <= GK_FORALL);
+    return index == 0 || !branches;
+}
+
 static void find_uses(const gk_node *node, bool is_conditional, uses *found) {
-    bool branches = node->kind == GK_SELECT || node->kind == GK_IF || node->kind == GK_FOR || node->kind == GK_FORALL ||
-                    node->kind == GK_GENERATOR ||
-                    (node->kind == GK_BINARY && gki_operators[node->op].class == GKI_LOGICAL);
-    bool holds_statements = node->kind == GK_LIST || node->kind == GK_BLOCK;
-    if (node->kind == GK_NAME && gki_is_hole(node)) GKI_PUSH(node->cx, found, (use){node->name, is_conditional});
-    for (size_t i = 0; i < node->count; i++) {
-        bool is_body = node->kind == GK_IF   ? i > 0
-                       : node->kind == GK_DO ? i == 0
-                                             : node->kind >= GK_FOR && node->kind <= GK_FORALL && i + 1 == node->count;
-        /* Whoever writes a statement's hole twice, or not at all, means it. */
-        if (node->kids[i]->kind == GK_NAME && (holds_statements || is_body)) continue;
-        find_uses(node->kids[i], is_conditional || (branches && i > 0) || node->kind == GK_WHILE || node->kind == GK_DO,
-                  found);
-    }
+    /* Whoever writes a statement's hole twice, or not at all, means it. */
+    for (size_t i = 0; i < node->count; i++)
+        if (node->kids[i]->kind != GK_NAME || !gki_is_statement_place(node, i))
+            find_uses(node->kids[i], is_conditional || !runs_once(node, i), found);
+    if ((node->kind == GK_NAME || node->kind == GK_CALL_OF) && gki_is_hole(node))
+        GKI_PUSH(node->cx, found, (use){node->name, is_conditional});
 }
 
 typedef struct rule {
@@ -95,12 +101,20 @@ static bool same_uses(const rule *r, const gki_match *effects) {
     }
 }
 
-static bool keeps_effects(const rule *r, const gki_match *match) {
+static bool calls_through(gk_node *node, void *hole) { return node->kind == GK_CALL_OF && node->name == hole; }
+
+/* A hole that is called holds only a name, so any effect in what was matched may be that call's. */
+static bool keeps_effects(const rule *r, const gki_match *match, gk_node *const nodes[]) {
     if (!r->moves_holes) return true;
     gki_match effects;
     effects.count = 0;
-    for (size_t i = 0; i < match->count; i++)
-        if (gki_has_effect(match->holes[i].value)) effects.holes[effects.count++] = match->holes[i];
+    for (size_t i = 0; i < match->count; i++) {
+        bool has_effect = gki_has_effect(match->holes[i].value);
+        if (gki_find(r->from, calls_through, (void *)match->holes[i].name))
+            for (size_t j = 0; j < (r->from->kind == GK_LIST ? r->from->count : 1); j++)
+                has_effect = has_effect || gki_has_effect(nodes[j]);
+        if (has_effect) effects.holes[effects.count++] = match->holes[i];
+    }
     return same_uses(r, &effects);
 }
 
@@ -158,7 +172,7 @@ static gk_node *try_rule(rule_set *set, const rule *r, gk_node *const nodes[]) {
     match.by_value = false;
     if (!(of_statements ? gki_matches_items(&match, r->from, r->from->count, nodes)
                         : gki_matches(&match, r->from, nodes[0])) ||
-        !keeps_effects(r, &match) || !passes_guard(r, &match))
+        !keeps_effects(r, &match, nodes) || !passes_guard(r, &match))
         return NULL;
     gk_node *result = gki_instantiate_pattern(r->to, match.count, match.holes, &set->names);
     bool is_same = of_statements ? result->count == r->from->count : gki_equal(result, nodes[0]);

@@ -17,6 +17,9 @@ gk_node *gki_user_pattern(gk_context *cx, const char *origin, const char *text);
 /* How often a variable or a hole is named. */
 size_t gki_count_uses(const gk_node *tree, const char *name);
 
+/* rules.c: whether a child stands where a statement does. A list's items count as such. */
+bool gki_is_statement_place(const gk_node *parent, size_t index);
+
 /* inline.c: whether the code may assign a variable of this name, or take its address. It need not be checked. */
 bool gki_may_change(gk_node *code, const char *name);
 

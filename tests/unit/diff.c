@@ -127,7 +127,7 @@ static const char *expanded(gk_context *cx, const char *body) {
 
 static void expect_text(const char *text, const char *part) {
     assert_works(text);
-    if (!strstr(text, part)) fail_msg("no '%s' in\n%s", part, text);
+    if (text && !strstr(text, part)) fail_msg("no '%s' in\n%s", part, text);
 }
 
 static void results_are_simplified(__attribute__((unused)) void **state) {

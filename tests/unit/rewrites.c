@@ -111,7 +111,8 @@ static void rewrites_change_no_result(void **state) {
     gk_node *tree = PARSE(TANGLED), *rewritten = gk_simplify(gk_unroll(gk_inline(tree, NULL), 16));
     const char *text = gk_print(rewritten);
     assert_works(text);
-    assert_false(strstr(text, "find(") || strstr(text, "bump(") || strstr(text, "take(") || strstr(text, "v - v"));
+    assert_false(!text || strstr(text, "find(") || strstr(text, "bump(") || strstr(text, "take(") ||
+                 strstr(text, "v - v"));
     run(*state, tree, before);
     run(*state, PARSE(text), after);
     assert_memory_equal(before, after, sizeof before);

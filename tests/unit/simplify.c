@@ -29,7 +29,7 @@ static bool simplify(gk_context *cx, const char *types[2], const char *text, gk_
     /* It may bring a fault to light, such as the x / 0 in x / (y - y). */
     if (!modules[1] && (strstr(gk_error(), "division by zero") || strstr(gk_error(), "overflow"))) return false;
     assert_works(modules[1]);
-    for (int i = 0; i < 2; i++) sides[i] = modules[i]->kids[0]->kids[GKI_BODY]->kids[0]->kids[1];
+    for (int i = 0; i < 2; i++) sides[i] = gk_child(gk_child(gk_child(gk_child(modules[i], 0), GKI_BODY), 0), 1);
     if (sides[0]->type != sides[1]->type) fail_msg("%s changes type in %s", gk_print(sides[1]), source);
     return true;
 }

@@ -86,6 +86,8 @@ TEST(holes_take_nodes_and_capture_nothing) {
     assert_prints(GK_DECL(cx, "struct s { $T x; };", {"T", E("x")}), "struct s {\n    x x;\n};");
     assert_prints(GK_SUBSTITUTE(E("a + sum(a * j for j < b)"), {"a", E("j")}, {"b", E("a")}),
                   "j + sum(j * j_2 for j_2 < a)");
+    gk_node *module = gk_parse(cx, "a.gk", "const int A = B + C, B = 1;");
+    assert_prints(GK_SUBSTITUTE(module, {"B", E("5")}, {"C", E("2 * B")}), "const int A = B + 2 * B, B = 1;\n");
     assert_prints(GK_SUBSTITUTE(E("sum(a for a < a)"), {"a", E("5")}), "sum(a for a < 5)");
 }
 
@@ -141,6 +143,8 @@ TEST(rules_leave_effects_alone) {
         {"$x * $y", "$y"}, {"$x * $y", "$x + $x + $y"}, {"$x * $y", "$y + $x"}, {"$x * $y", "$x && $y"}};
     gk_node *tree = E("atomic_add(&a[0], 1) * unknown(b)");
     for (size_t i = 0; i < 4; i++) assert_ptr_equal(gk_apply_rules(tree, 1, &SKIPPED[i]), tree);
+    gk_node *twice = E("next(p) + next(p) + (sin(p) + sin(p))");
+    assert_prints(GK_APPLY_RULES(twice, {"$f($x) + $f($x)", "2 * $f($x)"}), "next(p) + next(p) + 2 * sin(p)");
     assert_prints(GK_APPLY_RULES(tree, {"$x * $y", "$x + $y"}), "atomic_add(&a[0], 1) + unknown(b)");
 }
 
@@ -270,7 +274,7 @@ TEST(a_comment_cannot_swallow_the_next_line_of_c) {
     const char *text = gk_emit(
         gk_kernel("k", gk_child(gk_child(GK_DECL(cx, "void f(int x[1]) {}"), 2), 0), gk_nothing(cx), body), GK_CUDA);
     assert_works(text);
-    assert_null(strstr(text, "\\\n"));
+    assert_true(text && !strstr(text, "\\\n"));
 }
 
 #define CASE(name) cmocka_unit_test_setup_teardown(name, open_context, close_context)
