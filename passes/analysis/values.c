@@ -14,6 +14,7 @@ gki_atom *gki_new_atom(gki_walk *w, const gki_type *type) {
     gki_atom *atom = GKI_NEW(w->cx, gki_atom, 1);
     atom->order = ++w->atoms;
     atom->varies = w->region != NULL;
+    if (!gki_is_scalar(type)) return atom;
     bool narrow = gki_is_integer(type) && type->size < 4;
     if (narrow || gki_is_unsigned(type)) atom->lower = constant(w, gki_extreme(type, false).integer);
     if (narrow) atom->upper = constant(w, gki_extreme(type, true).integer);
