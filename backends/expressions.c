@@ -207,6 +207,8 @@ static gk_node *literal(gki_legalizer *z, const gk_node *node) {
     /* OpenCL C has no binary literals, and a character's type differs between the targets. */
     bool portable = spelling && value->kind == GK_LITERAL && !strpbrk(spelling, "'pP") &&
                     !(spelling[0] == '0' && (spelling[1] | 32) == 'b');
+    /* A long or a large floating literal may lie midway between two values, where compilers differ. */
+    if (portable && gki_is_floating(node->type)) portable = strlen(spelling) <= 8 && node->value.real < 1e7;
     if (portable) value->name = spelling;
     if (spelling && spelling[0] == '\'' && spelling[1] != '\\' && node->value.integer >= ' ')
         return gki_c_cast(z, node->type, gki_name(z->cx, spelling));

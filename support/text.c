@@ -59,7 +59,10 @@ const char *gki_format(gk_context *cx, const char *format, ...) {
 
 const char *gki_floating_text(gk_context *cx, double value, bool single) {
     char digits[40];
-    for (int precision = single ? 6 : 15; precision <= 17; precision++) {
+    /* Short digits of a large integer can lie midway between two floats, and NVRTC does not round those to even. */
+    double magnitude = value < 0 ? -value : value;
+    bool may_tie = single ? magnitude >= 0x1p24 && magnitude < 1e19 : magnitude >= 0x1p53 && magnitude < 1e40;
+    for (int precision = single ? (may_tie ? 9 : 6) : (may_tie ? 17 : 15); precision <= 17; precision++) {
         gki_print_double(digits, sizeof digits, precision, value);
         if (gki_read_floating(digits, single) == value) break;
     }
