@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ class Case:
     workload: str  # a file in workloads/
     arguments: dict[str, Value]  # in the parameters' order
     check: Callable[[Call], None]  # raises unless the first call has left the right result
-    peers: dict[str, Callable[[], Work]]  # each sets a peer up, and gives the work to time
+    peers: Mapping[str, Callable[[], Work]]  # each sets a peer up, and gives the work to time
     options: Sequence[str] = field(default_factory=list)  # such as "--exact" or "real=double"
 
 
@@ -57,7 +57,7 @@ def median_seconds(works: Sequence[tuple[Work, Callable[[], None]]]) -> list[flo
 
 
 def random_array(seed: int, shape: int | tuple[int, ...], dtype: str, low: float = 0, high: float = 1) -> Array:
-    """Values in [low, high). They repeat after a prime count, because drawing a gibibyte takes longer than timing it."""
+    """Values in [low, high). They repeat after a prime count, as drawing a gibibyte takes longer than timing it."""
     block = np.random.default_rng(seed).uniform(low, high, 4_194_301)
     return np.resize((block if np.dtype(dtype).kind == "f" else np.floor(block)).astype(dtype), shape)
 

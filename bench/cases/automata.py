@@ -16,17 +16,11 @@ Rule = Callable[[Any, Any], Any]  # takes NumPy or PyTorch, and the cells
 
 
 def square_sum(xp: Any, cells: Any) -> Any:
-    return sum(
-        xp.roll(xp.roll(cells, j, 0), k, 1) for j in (-1, 0, 1) for k in (-1, 0, 1)
-    )
+    return sum(xp.roll(xp.roll(cells, j, 0), k, 1) for j in (-1, 0, 1) for k in (-1, 0, 1))
 
 
 def like(cells: Any, values: Any) -> Any:
-    return (
-        values.astype(cells.dtype)
-        if isinstance(cells, np.ndarray)
-        else values.to(cells.dtype)
-    )
+    return values.astype(cells.dtype) if isinstance(cells, np.ndarray) else values.to(cells.dtype)
 
 
 def life_rule(xp: Any, cells: Any) -> Any:
@@ -39,13 +33,7 @@ def a2_rule(xp: Any, cells: Any) -> Any:
     h, w = cells.shape
     return like(
         cells,
-        sum(
-            padded[j : j + h, k : k + w]
-            for j in range(3)
-            for k in range(3)
-            if (j, k) != (1, 1)
-        )
-        == 2,
+        sum(padded[j : j + h, k : k + w] for j in range(3) for k in range(3) if (j, k) != (1, 1)) == 2,
     )
 
 
@@ -62,16 +50,7 @@ def life_loop(a: Array, b: Array) -> None:
     for y in prange(1, len(a) - 1):
         up, row, down = a[y - 1], a[y], a[y + 1]
         for x in range(len(a) - 2):
-            near = (
-                up[x]
-                + up[x + 1]
-                + up[x + 2]
-                + row[x]
-                + row[x + 2]
-                + down[x]
-                + down[x + 1]
-                + down[x + 2]
-            )
+            near = up[x] + up[x + 1] + up[x + 2] + row[x] + row[x + 2] + down[x] + down[x + 1] + down[x + 2]
             b[y, x + 1] = (np.uint8(near) | row[x + 1]) == 3
 
 
@@ -79,16 +58,7 @@ def a2_loop(a: Array, b: Array) -> None:
     for y in prange(1, len(a) - 1):
         up, row, down = a[y - 1], a[y], a[y + 1]
         for x in range(len(a) - 2):
-            near = (
-                up[x]
-                + up[x + 1]
-                + up[x + 2]
-                + row[x]
-                + row[x + 2]
-                + down[x]
-                + down[x + 1]
-                + down[x + 2]
-            )
+            near = up[x] + up[x + 1] + up[x + 2] + row[x] + row[x + 2] + down[x] + down[x + 1] + down[x + 2]
             b[y, x + 1] = np.int32(near) == 2
 
 
@@ -150,17 +120,13 @@ def compiled_steps(rule: Rule, cells: Array, steps: int, in_graph: bool) -> Work
     return lambda: (graph.replay(), start)
 
 
-def back_and_forth(
-    make: Callable[[Array, Array], Work], cells: Array, steps: int
-) -> Work:
+def back_and_forth(make: Callable[[Array, Array], Work], cells: Array, steps: int) -> Work:
     a, b = cells.copy(), cells.copy()
     trip = make(a, b), make(b, a)
     return lambda: [trip[step % 2]() for step in range(steps)]
 
 
-def automaton(
-    workload: str, name: str, cells: Array, gpu: bool, steps: int = 256
-) -> Case:
+def automaton(workload: str, name: str, cells: Array, gpu: bool, steps: int = 256) -> Case:
     rule, start = RULES[workload], numbers(cells)
 
     def check(call: Call) -> None:
@@ -171,15 +137,9 @@ def automaton(
 
     peers = {"OpenMP": lambda: back_and_forth(native, start, steps)}
     if workload in LOOPS:
-        peers["Numba"] = lambda: back_and_forth(
-            lambda a, b: numba_work(LOOPS[workload], a, b), start, steps
-        )
+        peers["Numba"] = lambda: back_and_forth(lambda a, b: numba_work(LOOPS[workload], a, b), start, steps)
     if gpu:
-        peers = {
-            "torch.compile": lambda: compiled_steps(
-                rule, start, steps, in_graph=cells.size < 1 << 20
-            )
-        }
+        peers = {"torch.compile": lambda: compiled_steps(rule, start, steps, in_graph=cells.size < 1 << 20)}
     return Case(workload, {name: cells, "steps": steps}, check, peers)
 
 

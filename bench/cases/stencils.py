@@ -139,7 +139,7 @@ def gray_scott(gpu: bool) -> Case:
     u, v = random_array(1, (side, side), "f4", 0.3, 0.7), random_array(2, (side, side), "f4", 0.1, 0.4)
     gpu_peers = {"torch.compile": lambda: torch_steps(gray_scott_step, steps, u, v)}
     cpu_peers = {"Numba": lambda: numba_steps(gray_scott_loop, steps, u.copy(), v.copy())}
-    arguments = {"u": u, "v": v, "feed": 0.04, "kill": 0.06, "steps": steps}
+    arguments: dict[str, Any] = {"u": u, "v": v, "feed": 0.04, "kill": 0.06, "steps": steps}
     check = check_corner(gray_scott_step, steps, [u, v], 1e-3)
     return Case("gray_scott", arguments, check, gpu_peers if gpu else cpu_peers)
 
@@ -163,6 +163,6 @@ def wave(gpu: bool) -> Case:
         return lambda: [(there(), back()) for _ in range(steps // 2)]
 
     gpu_peers = {"torch.compile": lambda: torch_steps(wave_step, steps, u, u, c, inner)}
-    arguments = {"u": u, "before": u.copy(), "c": c, "steps": steps}
+    arguments: dict[str, Any] = {"u": u, "before": u.copy(), "c": c, "steps": steps}
     check = check_corner(wave_step, steps, [u, u, c, inner], 1e-9)
     return Case("wave", arguments, check, gpu_peers if gpu else {"Numba": with_numba})

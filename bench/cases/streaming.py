@@ -74,7 +74,9 @@ def prices_loop(spot: Array, strike: Array, years: Array, call: Array, put: Arra
 
     def cdf(d: Any) -> Any:
         k = f(1) / (f(1) + f(0.2316419) * abs(d))
-        series = f(0.31938153) + k * (f(-0.356563782) + k * (f(1.781477937) + k * (f(-1.821255978) + k * f(1.33027443))))
+        series = f(0.31938153) + k * (
+            f(-0.356563782) + k * (f(1.781477937) + k * (f(-1.821255978) + k * f(1.33027443)))
+        )
         tail = f(0.39894228) * math.exp(f(-0.5) * d * d) * k * series
         return f(1) - tail if d > 0 else tail
 
