@@ -28,6 +28,9 @@ GK_API gk_node *gk_quote_declarations(gk_context *cx, const char *text, const gk
 #define GK_DECL(cx, ...) GK_WITH_ARRAY(gk_quote_declarations, gk_binding, cx, __VA_ARGS__, {0})
 #define GK_WITH_ARRAY(function, type, first, text, ...) function(first, text, (type[]){__VA_ARGS__})
 
+/* A name that nothing in the context has had so far: `stem`, or `stem_2` and so on. */
+GK_API gk_node *gk_fresh_name(gk_context *cx, const char *stem);
+
 /* Replaces free variables, all at once, and never captures:  GK_SUBSTITUTE(body, {"i", next}) */
 GK_API gk_node *gk_substitute(gk_node *tree, const gk_binding variables[]);
 #define GK_SUBSTITUTE(tree, ...) gk_substitute(tree, (gk_binding[]){__VA_ARGS__, {0}})

@@ -132,6 +132,18 @@ gk_node *gk_substitute(gk_node *tree, const gk_binding variables[]) {
     return GKI_LEAVE(gki_instantiate_pattern(tree, bindings.count, bindings.items, NULL));
 }
 
+/* A name is new if interning it adds to the table. After a few suffixes they jump to the table's size, so many
+ * names from one stem take linear time. */
+gk_node *gk_fresh_name(gk_context *cx, const char *stem) {
+    GKI_REQUIRE(cx && stem, NULL);
+    GKI_ENTER(cx, NULL);
+    size_t known = cx->name_count;
+    const char *name = gki_word(cx, stem);
+    for (size_t tried = 2; cx->name_count == known; tried++)
+        name = gki_format(cx, "%s_%zu", stem, tried < 10 ? tried : known + tried);
+    return GKI_LEAVE(gki_name(cx, name));
+}
+
 gk_node *gk_literal(gk_context *cx, const char *spelling) {
     GKI_REQUIRE(cx && spelling, NULL);
     GKI_ENTER(cx, NULL);

@@ -91,6 +91,17 @@ TEST(holes_take_nodes_and_capture_nothing) {
     assert_prints(GK_SUBSTITUTE(E("sum(a for a < a)"), {"a", E("5")}), "sum(a for a < 5)");
 }
 
+TEST(fresh_names_are_new) {
+    assert_works(E("t + t_2"));
+    assert_prints(GK_NODES(cx, gk_fresh_name(cx, "t"), gk_fresh_name(cx, "u")), "t_3, u");
+    gk_node *names[30];
+    for (int i = 0; i < 30; i++) {
+        assert_works(names[i] = gk_fresh_name(cx, "t"));
+        for (int j = 0; j < i; j++) assert_false(gk_equal(names[i], names[j]));
+    }
+    assert_refused(gk_fresh_name(cx, "a b"), "no name");
+}
+
 TEST(a_function_in_a_hole_is_inlined) {
     gk_node *square = GK_DECL(cx, "T square<T>(T v) { return v * v; }");
     gk_node *first = GK_DECL(cx, "float first(float v) { if (v < K) return 0; return v; }");
@@ -284,6 +295,7 @@ int main(void) {
         CASE(constructors_give_what_the_parser_does),
         CASE(a_tree_can_be_read),
         CASE(holes_take_nodes_and_capture_nothing),
+        CASE(fresh_names_are_new),
         CASE(a_function_in_a_hole_is_inlined),
         CASE(patterns_match_subtrees),
         CASE(rules_apply_until_they_settle),
