@@ -46,7 +46,9 @@ def repeat(step: Step, steps: int, *fields: Any) -> tuple[Any, ...]:
 def torch_steps(step: Step, steps: int, *fields: Array) -> Work:
     import torch
 
-    return functools.partial(repeat, torch.compile(functools.partial(step, torch)), steps, *map(on_gpu, fields))
+    return functools.partial(
+        repeat, torch.compile(functools.partial(step, torch), dynamic=False), steps, *map(on_gpu, fields)
+    )
 
 
 def numba_steps(loop: Callable[..., None], steps: int, *fields: Array) -> Work:

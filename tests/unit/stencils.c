@@ -168,10 +168,10 @@ static void seeded_rules_match_plain(void **state) {
     static const char *const PROFILES[] = {"cpu", "gpu", "nvidia"};
     const char *chosen = getenv("GK_TEST_SEED");
     uint64_t seed = chosen ? strtoull(chosen, NULL, 10) : 1;
-    for (size_t round = 0; round < test_rounds(3); round++) {
+    for (size_t round = 0; round < test_rounds(4); round++) {
         subject s;
         generate(&s, test_random(&seed), 1 + (int)((round + round / 3 + 2) % 3));
-        check(*state, &s, PROFILES[round % 3], ": blocked in time");
+        check(*state, &s, PROFILES[round % 3], " a pass");
     }
 }
 

@@ -221,6 +221,10 @@ gk_node *gki_blocked_schedule(gki_stencil *s) {
     gki_blocking b = {s, s->l->cx};
     gki_pass tiles = {0}, pipeline = {0};
     const char *obstacle = describe(&b);
+    if (!obstacle && s->l->profile->is_cpu && s->rank == 3 && gki_direct_pass(&b, &tiles)) {
+        gki_note(s->l, s->source, "%s: a cache holds too few slices for blocking in time to pay", tiles.summary);
+        return run_passes(&b, &tiles);
+    }
     if (!obstacle) obstacle = gki_tile_pass(&b, &tiles);
     if (obstacle) {
         gki_note(s->l, s->source, "not blocked in time: %s", obstacle);

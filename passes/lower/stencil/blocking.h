@@ -44,6 +44,9 @@ typedef struct gki_pass {
 const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass);
 const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass);
 
+/* split.c. A pass of one step, straight from the grids to their twins, if the step is one stage over one shape. */
+bool gki_direct_pass(const gki_blocking *b, gki_pass *pass);
+
 /* blocking.c. The offsets at which a tap's value may be found on an axis, given its boundary mode. */
 void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest);
 gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis);

@@ -29,6 +29,7 @@ static void name_things(builder *p) {
     const gki_layout *layout = &p->layout;
     p->q = (gki_quoter){p->s->l, "passes/lower/stencil/pipeline.gk"};
     gki_bind_names(&p->q, "", "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
+    gki_bind(&p->q, "$Index", gki_type_node(p->cx, gki_scalar(p->s->l->wide ? GK_LONG : GK_INT)));
     gki_bind(&p->q, "$count", p->b->count);
     gki_bind(&p->q, "$step", p->b->step);
     gki_bind_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
@@ -203,7 +204,8 @@ static gk_node *load_grid(const builder *p, size_t grid) {
     if (last > 1) row = gki_index(row, within(p, grid, 1, gki_say(&p->axes[1], "$at[$i]")));
     gk_node *coming = gki_index(p->coming[grid], gki_say(&p->q, "$trip")), *cell = in_patch(p, coming, last);
     gk_node *load = each(p, last, assign(cell, gki_index(row, within(p, grid, last, gki_say(x, "$at[$i]")))));
-    if (can_be_wide(p, grid)) {
+    /* Wider elements would be unpacked as they arrive, which waits for the load. */
+    if (can_be_wide(p, grid) && p->s->grids.items[grid].element->size <= 4) {
         gk_node *wide =
             GKI_QUOTE(x, "load_wide($to, &$row[$at[0]])", {"$to", in_patch(p, coming, last - 1)}, {"$row", row});
         load = gki_either_way(p->is_wide[grid], each(p, last - 1, wide), load);
@@ -241,7 +243,7 @@ static gk_node *declare_grid(builder *p, size_t grid) {
     p->passing[grid] = name_for(p, grid, "passing");
     gk_node *patches = gki_then(gki_array_variable(p->coming[grid], g->element, p->rank, extents),
                                 gki_array_variable(p->passing[grid], g->element, last, extents + 1));
-    if (!can_be_wide(p, grid)) return patches;
+    if (!can_be_wide(p, grid) || (!g->is_written && g->element->size > 4)) return patches;
     size_t bytes = g->element->size * (size_t)p->layout.patch[last];
     gk_node *wide =
         GKI_QUOTE(&p->axes[last], "$own % $PATCH == 0 && $at[0] % $PATCH == 0 && $at[0] >= 0 && $at[0] < $own",
