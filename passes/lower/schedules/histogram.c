@@ -131,8 +131,9 @@ static void prepare_on_gpu(histogram *h, target *own) {
     gki_holes *holes = &own->holes;
     const gki_type *owner = gki_scalar(l->wide ? GK_LONG : GK_INT);
     int64_t size = (int64_t)own->monoid.type->size, cached = h->count > 1 ? CACHED_BINS / 4 : CACHED_BINS;
-    own->slots = SHARED_BYTES / (l->profile->has_lanes ? 1 : 2) / (h->count > 2 ? 4 : (int64_t)h->count) / size;
-    bool caches = own->bins < 0 || own->bins > own->slots;
+    int64_t bytes = SHARED_BYTES / (l->profile->has_lanes ? 1 : 2) / (h->count > 2 ? 4 : (int64_t)h->count);
+    bool caches = own->bins < 0 || own->bins > bytes / size;
+    own->slots = (bytes - (caches ? cached * (int64_t)owner->size : 0)) / size;
     int64_t copies = 1;
     while (!caches && copies < 32 && own->bins * copies * 2 <= own->slots) copies *= 2;
     share_holes(h, own, (const char *[]){"$t", "$THREADS", NULL});
@@ -157,7 +158,7 @@ static void prepare_on_gpu(histogram *h, target *own) {
 
 static void prepare_on_cpu(histogram *h, target *own) {
     gk_context *cx = own->array->cx;
-    share_holes(h, own, (const char *[]){"$b", "$groups", "$i", NULL});
+    share_holes(h, own, (const char *[]){"$b", "$groups", "$way", NULL});
     gki_set_hole(&own->holes, "$finish", gki_kernel_name(h->forall, "merge"));
     GKI_PUSH(cx, &h->on_host, gki_fill(&own->holes, "declare_chunks"));
     GKI_PUSH(cx, &h->clear, gki_fill(&own->holes, "clear_chunk"));
@@ -206,8 +207,9 @@ static gk_node *on_gpu(histogram *h) {
 static gk_node *on_cpu(histogram *h) {
     gki_forall *forall = h->forall;
     gk_node *flat = gki_set_hole(&h->holes, "$i", gki_flat_index(forall)), *all_bins = NULL;
-    gki_name_holes(&h->holes, (const char *[]){"$t", NULL});
+    gki_name_holes(&h->holes, (const char *[]){"$t", "$way", NULL});
     gki_set_number(&h->holes, "$THREADS", 1);
+    gki_set_number(&h->holes, "$WAYS", forall->body->effects & (GKI_LOOPS | GKI_REDUCES) ? 1 : 4);
     gki_set_number(&h->holes, "$LEAST_CHUNK", forall->body->effects & (GKI_LOOPS | GKI_REDUCES) ? 64 : 16384);
     for (target *own = h->targets; own < h->targets + h->count; own++) {
         gk_node *size = gki_convert(gki_hole(&own->holes, "$size"), gki_scalar(GK_LONG));
