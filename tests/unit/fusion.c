@@ -109,6 +109,7 @@ static void nested_reductions_match_the_plain_lowering(void **device) {
     compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA | CPU, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "ragged", GPU, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "other_rows", 0, COUNT(SHAPES), SHAPES);
+    compare_file(*device, "rows.gk", "in_place", 0, COUNT(SHAPES), SHAPES);
 }
 
 /* Each @ is any array, each # a scalar, and each ` an array that nothing else in the statement names. */
@@ -204,6 +205,9 @@ static void statements_that_meet_stay_apart(void **unused) {
     expect_plan("forall (i < n) y[i] = x[n - 1 - i]; x = a;", 2, 0);
     expect_plan("float t[n] = exp(a); forall (i < n - 1) x[i] = t[i] + t[i + 1];", 2, 1);
     expect_plan("float t[n] = x; x = a; forall (i < n) y[i] = t[n - 1 - i];", 2, 1);
+    expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n);"
+                "forall (i < n, j < n) m[i][j] = m[i][n - 1 - j] - t[i];",
+                3, 1);
     expect_plan("x = 0; if (n > 5) x = a;", 2, 0);
     expect_plan("x = 0; if (n > 5) return; x = a;", 2, 0);
 }
