@@ -1,6 +1,7 @@
 /* Declarations in C. Each is emitted when it is first needed, and so before its first use, with its comments. */
 #include "ast/print.h"
 #include "backends/legalizer.h"
+#include "passes/lower/passes.h"
 
 #include <string.h>
 
@@ -119,7 +120,7 @@ static void hoist_shared(gki_legalizer *z, const gk_node *variable) {
     gk_node *size = gki_int(z->cx, (int64_t)bytes), *decl = NULL;
     for (const gki_type *axis = type; gki_is_array(axis); axis = axis->element) {
         bytes *= gki_known(axis->extent) && axis->extent->value.integer > 0 ? (double)axis->extent->value.integer : 1e9;
-        size = gki_binary(GKI_MUL, size, gki_c_expression(z, axis->extent));
+        size = gki_binary(GKI_MUL, size, gki_c_expression(z, gki_without_local_constants(axis->extent)));
     }
     if (gki_is_array(type) && bytes + (double)instance->static_shared_bytes > MAX_STATIC_SHARED_BYTES) {
         instance->at_launch[variable->slot] = true;

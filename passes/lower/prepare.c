@@ -11,6 +11,7 @@ typedef struct preparer {
     gki_map instances;       /* lists of results, by the name of their generic */
     gki_map named_instances; /* those that defines chose for entry points, which keep their generic's name */
     const gk_node *owner;
+    bool in_instance; /* the owner is an instance of a generic */
 } preparer;
 
 static gk_node *prepare_node(gk_node *node, void *data);
@@ -45,13 +46,16 @@ static gk_node *need(preparer *p, gk_node *decl, const char *generic) {
     gk_node *result = gki_map_get(&p->results, decl);
     if (result) return result;
     const gk_node *outer = p->owner;
+    bool outer_is_instance = p->in_instance;
     p->owner = decl;
+    p->in_instance = generic != decl->name;
     result = gki_settle_widths(decl);
     if (gki_is_callable(decl)) result = gki_unshadow(p->l, result, &p->constants);
     result = prepare_node(result, p);
     if (decl->kind == GK_PROGRAM) result = copy_changed_parameters(p, result);
     result = gki_clone(result);
     p->owner = outer;
+    p->in_instance = outer_is_instance;
     if (gki_map_get(&p->named_instances, decl)) result->name = generic;
     if (result->name != generic || hides_built_in(result)) result->name = gki_fresh(&p->l->names, result->name);
     gki_map_put(cx, &p->results, decl, result);
@@ -134,10 +138,13 @@ static bool profile_has(const preparer *p, const gk_node *call) {
     return strcmp(trait, "lanes") == 0 ? profile->has_lanes : profile->forward_progress;
 }
 
-/* The other arm goes before its callees are needed, so that they are not compiled. */
+/* An arm that is for another profile, or for another instance's types, goes before its callees are needed. */
 static gk_node *prepare_if(preparer *p, gk_node *node) {
-    if (!gki_calls(node->kids[0], GKI_PROFILE_HAS)) return gki_map_kids(node, prepare_node, p);
-    gk_node *arm = prepare_node(node->kids[profile_has(p, node->kids[0]) ? 1 : 2], p);
+    const gk_node *condition = node->kids[0];
+    bool asks_profile = gki_calls(condition, GKI_PROFILE_HAS);
+    if (!asks_profile && !(p->in_instance && gki_known(condition))) return gki_map_kids(node, prepare_node, p);
+    bool holds = asks_profile ? profile_has(p, condition) : gki_never_false(condition);
+    gk_node *arm = prepare_node(node->kids[holds ? 1 : 2], p);
     return arm->kind == GK_BLOCK ? arm : gki_make(node->cx, GK_BLOCK, gki_present(arm), &arm);
 }
 
