@@ -1,5 +1,4 @@
-/* What the parts of the generator share. They draw each random number in a statement of its own, so that a seed gives
- * one program whatever order a C compiler picks for a call's arguments. */
+/* What the parts of the generator share. */
 #ifndef TESTS_DIFFERENTIAL_GENERATOR_H
 #define TESTS_DIFFERENTIAL_GENERATOR_H
 

@@ -17,16 +17,16 @@ static bool has_axes(const generator *g, const variable *v, const void *extents)
     return v->extent[!other] == wanted[0] && (!wanted[1] || v->extent[other] == wanted[1]);
 }
 
-static node *element_at(generator *g, variable *v, node *const subscripts[]) {
+static node *element_at(generator *g, variable *v, node *const subscripts[MAX_RANK]) {
     node *n = name_of(g, v);
     n->kind = ELEMENT;
-    for (int axis = 0; axis < v->rank; axis++) append(n, subscripts[axis]);
+    for (int axis = 0; axis < v->rank && axis < MAX_RANK; axis++) append(n, subscripts[axis]);
     return n;
 }
 
 /* `i` goes to the axis whose extent is `extent`, and `j` to the other. */
 static node *matrix_element(generator *g, variable *v, const node *extent, node *i, node *j) {
-    return element_at(g, v, v->extent[0] == extent ? (node *[]){i, j} : (node *[]){j, i});
+    return element_at(g, v, v->extent[0] == extent ? (node *[MAX_RANK]){i, j} : (node *[MAX_RANK]){j, i});
 }
 
 static node *reduction_of(generator *g, node *n, node *term) {
@@ -71,7 +71,7 @@ static bool is_turned(const generator *g, const variable *v, const void *other) 
 node *patterned_value(generator *g, const node *cell) {
     int depth = g->depth;
     variable *turned = cell->count == 2 && one_in(g, 3) ? pick(g, is_turned, cell->variable) : NULL;
-    node *n = turned ? element_at(g, turned, (node *[]){cell->kids[1], cell->kids[0]}) : NULL;
+    node *n = turned ? element_at(g, turned, (node *[MAX_RANK]){cell->kids[1], cell->kids[0]}) : NULL;
     if (!n && cell->count == 2 && !one_in(g, 3)) n = product(g, cell);
     if (!n) n = window(g, cell);
     g->depth = depth;

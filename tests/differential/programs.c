@@ -393,7 +393,7 @@ static void add_fault(generator *g, node *block) {
 static void add_function(generator *g, int rank) {
     node *n = new_declaration(g, FUNCTION, scalar(ONE_OF(g, base, INT, UINT, FLOAT, DOUBLE, UCHAR, LONG, BOOL)));
     if (one_in(g, 3)) {
-        node *sizes[MAX_RANK];
+        node *sizes[MAX_RANK] = {0};
         for (int axis = 0; axis < rank; axis++) sizes[axis] = new_size(g);
         variable *array = new_variable(g, g->theme);
         give_shape(g, array, rank, sizes);
@@ -425,7 +425,7 @@ static void add_parameters(generator *g, node *program, int rank) {
     type t = any_type(g);
     variable *factor = new_variable(g, t.lanes > 1 ? scalar(FLOAT) : t);
     add_parameter(g, program, factor, factor->is_const = true);
-    node *sizes[MAX_RANK + 1];
+    node *sizes[MAX_RANK + 1] = {0};
     for (int axis = 0; axis < rank; axis++) sizes[axis] = new_size(g);
     for (int i = 0, count = 2 + below(g->sample, 4); i < count; i++) {
         variable *v = new_variable(g, i ? element_type(g) : g->theme);

@@ -159,9 +159,9 @@ static value combine(machine *m, node *n, value total, value term) {
     static const op OPERATORS[] = {
         [MIN] = MIN, [MAX] = MAX, [SUM] = ADD, [PRODUCT] = MULTIPLY, [ANY] = OR, [ALL] = AND};
     if (n->op != COMPOSE) return apply(m, n, OPERATORS[n->op], n->type, total, n->type, term);
-    uint32_t scale = (uint32_t)term.lane[0].i;
-    return (value){{{.i = (uint32_t)total.lane[0].i * scale},
-                    {.i = (uint32_t)total.lane[1].i * scale + (uint32_t)term.lane[1].i}}};
+    uint32_t scale = (uint32_t)term.lane[0].i, x = (uint32_t)total.lane[0].i * scale;
+    uint32_t y = (uint32_t)total.lane[1].i * scale + (uint32_t)term.lane[1].i;
+    return (value){{{.i = x}, {.i = y}}};
 }
 
 static bool beats(op o, base b, number term, number best) {
@@ -287,7 +287,7 @@ static void launch(machine *m, node *kernel) {
 }
 
 static void phase(machine *m, node *n) {
-    for (m->thread = 0; m->thread < m->threads->kids[1]->literal.i; m->thread++) {
+    for (m->thread = 0; m->threads && m->thread < m->threads->kids[1]->literal.i; m->thread++) {
         m->threads->variable->data[0].lane[0].i = m->thread;
         execute(m, n->kids[0]);
     }
