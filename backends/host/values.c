@@ -3,6 +3,7 @@
  * Whatever C leaves undefined goes through a function of support/scalars.inc, which notes a fault in `gk`. */
 #include "backends/host/host.h"
 #include "backends/origin.h"
+#include "passes/lower/lower.h"
 
 #include <math.h>
 
@@ -62,8 +63,7 @@ gk_node *gki_host_reason(const gk_node *at, const char *message) {
 
 gk_node *gki_host_fault(const gk_node *site) {
     gk_context *cx = site->cx;
-    if (site->op == GKI_ASSERT)
-        return gki_host_reason(site, gki_format(cx, "this does not hold: %.200s", gki_print(site->kids[0])));
+    if (site->op == GKI_ASSERT) return gki_host_reason(site, gki_assertion_message(site));
     const char *array = gki_rule_of(site) == GKI_RULE_CHECK ? site->kids[2]->name : NULL;
     if (site->op == GKI_GUARD_EXTENT) return gki_host_reason(site, gki_format(cx, "'%s' has a wrong extent", array));
     return gki_host_reason(site, array ? gki_format(cx, "an index is outside '%s'", array) : "a check has failed");

@@ -193,6 +193,22 @@ static void test_threads(void) {
     }
 }
 
+/* Even the first call, which makes the pool of scratch memory, can be captured into a graph. */
+static void test_capture(void) {
+#ifdef ON_CUDA
+    cudaGraph_t graph = NULL;
+    cudaGraphExec_t ready = NULL;
+    gk_float_2d u = gk_float_2d_new(device, H, W, ramp);
+    memory v = upload(ramp, sizeof ramp);
+    CHECK(!cudaStreamBeginCapture(queue, cudaStreamCaptureModeGlobal) && !alone_heat(queue, v, 0.25f, 3, H, W));
+    CHECK(!cudaStreamEndCapture(queue, &graph) && !cudaGraphInstantiateWithFlags(&ready, graph, 0));
+    for (int round = 0; round < 2; round++) CHECK(!jit_heat(jit, u, 0.25f, 3) && !cudaGraphLaunch(ready, queue));
+    CHECK(agree(u.buffer, v));
+    cudaGraphExecDestroy(ready);
+    cudaGraphDestroy(graph);
+#endif
+}
+
 int main(void) {
     if (!(device = gk_device_open(DEVICE))) {
         printf("skipped: %s\n", gk_error());
@@ -201,6 +217,7 @@ int main(void) {
     for (int i = 0; i < N; i++) ramp[i] = (float)i;
     CHECK((jit = jit_load(device)) != NULL);
     open_queue();
+    test_capture();
     test_streams();
     test_grids();
     test_scalars();
