@@ -176,22 +176,20 @@ static gk_node *pick(gki_host *h, const char *which, const gki_type *type, gk_no
     return narrowed(h, type, GKI_HOST_CALL(h, gki_format(h->cx, "gk_%s%s", which, suffix), a, b));
 }
 
-static gk_node *call_bits(gki_host *h, const gk_node *call, const gki_type *type, gki_nodes *arguments) {
+static gk_node *call_bits(gki_host *h, const gk_node *call, const gki_type *type, gk_node *x[]) {
     bool is_signed = call->op == GKI_MULHI && !gki_is_unsigned(type);
-    for (size_t i = 0; i < arguments->count; i++)
-        arguments->items[i] = cast(h, gki_scalar(GK_ULONG), arguments->items[i]);
-    GKI_PUSH(h->cx, arguments, gki_int(h->cx, 8 * (int64_t)type->size));
+    for (size_t i = 0; i < call->count; i++) x[i] = cast(h, gki_scalar(GK_ULONG), x[i]);
+    x[call->count] = gki_int(h->cx, 8 * (int64_t)type->size);
     const char *name = gki_format(h->cx, "gk_%s%s", gki_builtins[call->op].name, is_signed ? "_signed" : "");
-    return cast(h, call->type, gki_call(h->cx, name, arguments->count, arguments->items));
+    return cast(h, call->type, gki_call(h->cx, name, call->count + 1, x));
 }
 
 static gk_node *call_math(gki_host *h, const gk_node *call) {
     const gki_type *type = held(gki_operand_type(call)), *real = gki_scalar(GK_DOUBLE);
     const char *name = gki_builtins[call->op].name;
-    gki_nodes arguments = {0};
-    GKI_EACH (argument, call) GKI_PUSH(h->cx, &arguments, gki_host_value(h, argument, type));
-    gk_node **x = arguments.items;
-    if (gki_rule_of(call) == GKI_RULE_BITS) return call_bits(h, call, type, &arguments);
+    gk_node **x = GKI_NEW(h->cx, gk_node *, call->count + 1);
+    for (size_t i = 0; i < call->count; i++) x[i] = gki_host_value(h, call->kids[i], type);
+    if (gki_rule_of(call) == GKI_RULE_BITS) return call_bits(h, call, type, x);
     switch (call->op) {
     case GKI_MIN:
     case GKI_MAX: return pick(h, name, type, x[0], x[1]);

@@ -29,6 +29,7 @@ static void refuses_damage(void **state) {
     gk_context *cx = gk_context_new();
     const gk_package *whole = gk_pack(parse(cx), 0, NULL);
     assert_works(whole);
+    if (!whole) return;
     unsigned char *bytes = memcpy(malloc(whole->bytes), whole->data, whole->bytes);
     for (size_t i = 0; i < whole->bytes; i++) {
         assert_null(gk_module_unpack(*state, &(gk_package){bytes, i}));
