@@ -1,5 +1,5 @@
 /* std/sort.gk against the C library's sort, with each profile, at sizes around its tiles and chunks.
- * Each kind of key runs with one profile; GK_TEST_ROUNDS=3 runs each with all. GK_TEST_KEYS sets one size instead. */
+ * To be quick, a case runs with at most one profile; GK_TEST_ROUNDS=3 runs them all. GK_TEST_KEYS sets one size. */
 #include "tests/support/support.h"
 
 #include <math.h>
@@ -18,10 +18,10 @@ typedef struct trial {
 } trial;
 
 static const trial TRIALS[] = {
-    {"uint_keys", GK_UINT, false, "nvidia"}, {"int_pairs", GK_INT, true, "cpu"},
-    {"float_pairs", GK_FLOAT, true, "gpu"},  {"double_pairs", GK_DOUBLE, true, "nvidia"},
-    {"long_keys", GK_LONG, false, "cpu"},    {"ulong_keys", GK_ULONG, false, "cpu"},
-    {"char_pairs", GK_CHAR, true, "cpu"},
+    {"uint_keys", GK_UINT, false, "nvidia"}, {"int_pairs", GK_INT, true, ""},
+    {"float_pairs", GK_FLOAT, true, "cpu"},  {"double_pairs", GK_DOUBLE, true, "gpu"},
+    {"long_keys", GK_LONG, false, "cpu"},    {"ulong_keys", GK_ULONG, false, ""},
+    {"char_pairs", GK_CHAR, true, ""},
 };
 
 /* `rank` is ordered as an integer key is; a floating key has `real` instead. */
@@ -90,6 +90,7 @@ static void sorts_stably(void **state) {
     static const char *const PROFILES[] = {"cpu", "gpu", "nvidia"};
     static const int COUNTS[] = {0, 1, 2, 33, 2303, 2305, 4607, 4608, 4609, 65536, 65537};
     const trial *t = *state;
+    if (!t->profile[0] && test_rounds(1) < 3) skip();
     gk_device *device = gk_device_open(NULL);
     assert_works(device);
     const char *most = getenv("GK_TEST_KEYS");

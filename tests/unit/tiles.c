@@ -1,7 +1,7 @@
 /* The schedules for products, windows and transposes, against -O0 at sizes around each tile's edge. Inputs are small
  * whole numbers, so that every order of adding gives the same bits. Odd widths leave the rows misaligned.
  *
- * To be quick, each case names the profiles that it runs with on a CPU; GK_TEST_ROUNDS=3 runs all with each. */
+ * To be quick, each case names the profiles, if any, that it runs with on a CPU. GK_TEST_ROUNDS=3 runs them all. */
 #include "tests/support/support.h"
 
 #include <stdio.h>
@@ -26,7 +26,7 @@ static const trial TRIALS[] = {
      "    forall (i < m, j < n) c[i][j] += sum(a[i][q] * b[q][j] for q < k); }",
      {{12, 12, 12}, {127, 129, 15}, {128, 128, 16}, {129, 127, 17}, {13, 257, 63}, {33, 31, 64}, {31, 33, 65},
       {13, 14, 515}, {11, 40, 40}, {40, 1, 40}, {20, 20, 0}, {0, 20, 20}, {20, 0, 20}}},
-    {"product_of_transposed_integers_in_layers", "_product", "nvidia",
+    {"product_of_transposed_integers_in_layers", "_product", "",
      "program p(const char a[2][k][m], const short b[n][k], long c[2][m][n]) {"
      "    forall (z < 2, 1 <= i < m, j < n) c[z][i][j] = sum((a[z][q][i] - z) * b[j][q] for 1 <= q < k) + i; }",
      {{13, 12, 13}, {64, 65, 16}, {65, 63, 17}, {66, 64, 18}, {14, 13, 600}}},
@@ -34,7 +34,7 @@ static const trial TRIALS[] = {
      AFFINE "program p(const uint a[m][k], const uint b[k][n], uint2 c[m][n]) { forall (i < m, j < n)"
      "    c[i][j] = reduce(then, uint2(1, 0), uint2(a[i][q] * 2 + 1, b[q][j] + uint(i ^ j ^ q)) for q < k); }",
      {{31, 33, 12}, {32, 32, 13}, {33, 31, 15}, {12, 13, 530}}},
-    {"product_of_structs_under_a_condition", "_product", "cpu",
+    {"product_of_structs_under_a_condition", "_product", "",
      "struct edge { int cost, open, spare; };"
      "int through(edge a, edge b) { return a.open > b.open ? a.cost + b.cost : 99; }"
      "program p(const edge a[m][k], const edge b[k][n], const int toll[5], int c[m][n]) { forall (i < m, j < n)"
@@ -58,11 +58,11 @@ static const trial TRIALS[] = {
     {"window_that_reads_its_centre", "_window", "cpu",
      "program p(uchar x[n] wrap) { forall (2 <= i < n) x[i] = sum(x[j] > x[i] for i - 2 <= j <= i + 2); }",
      {{0, 1}, {0, 65}, {0, 66}, {0, 67}, {0, 2050}, {0, 2051}}},
-    {"window_that_runs_backward", "_window", "gpu",
+    {"window_that_runs_backward", "_window", "",
      "program p(const short x[n] zero, int y[n]) { forall (i < n) y[i] = argmax(x[i - j] for j < 3) + i; "
      "    forall (i < n) y[i] += max(x[i - j] for -3 <= j < 30); }",
      {{0, 5}, {0, 1920}, {0, 1921}}},
-    {"window_with_guards", "_window", "nvidia",
+    {"window_with_guards", "_window", "",
      "program p(const int at[n + 4], const int table[8], int y[n]) {"
      "    forall (i < n) y[i] = max(table[at[i + j]] for j < 5) + table[i % 8]; }",
      {{0, 7}, {0, 1921}}},
@@ -71,7 +71,7 @@ static const trial TRIALS[] = {
      "program p(const float a[m][n] clamp, const float w[3][4], float b[m][n]) {"
      "    forall (y < m, x < n) b[y][x] = sum(a[y + j][x - i + 1] * w[j + 1][i] for -1 <= j <= 1, i < 4); }",
      {{8, 16}, {15, 63}, {16, 64}, {17, 65}, {31, 255}, {32, 256}, {33, 257}, {7, 40}, {40, 15}, {0, 20}}},
-    {"filter_that_keeps_its_order", "_convolution", "gpu",
+    {"filter_that_keeps_its_order", "_convolution", "",
      AFFINE "program p(const uint a[k][m][n] zero, uint2 b[k][m][n]) { forall (z < k, 1 <= y < m, 2 <= x < n)"
      "    b[z][y][x] = reduce(then, uint2(1, 0), uint2(a[z][y - j][x + i] * 2 + 1, uint(x ^ y)) for j < 4, i < 3); }",
      {{34, 67, 2}, {10, 20, 0}}},
@@ -79,10 +79,10 @@ static const trial TRIALS[] = {
     {"transpose", "_transpose", "cpu nvidia",
      "program p(const float a[m][n], float b[n][m]) { forall (x < n, y < m) b[x][y] = a[y][x]; }",
      {{16, 16}, {63, 65}, {64, 64}, {65, 63}, {129, 17}, {15, 70}, {70, 1}, {0, 20}, {20, 0}}},
-    {"transpose_in_place", "_transpose", "gpu",
+    {"transpose_in_place", "_transpose", "",
      "program p(double a[n][n]) { forall (y < n, 1 <= x < n) a[y][x] = a[x][y] - 2 * a[y][x]; }",
      {{0, 17}, {0, 32}, {0, 33}, {0, 34}}},
-    {"permutation_of_structs", "_transpose", "nvidia",
+    {"permutation_of_structs", "_transpose", "",
      "struct cell { int a, b, c; };"
      "program p(const cell a[m][k][n], const uchar mask[m][n], cell b[n][k][m]) {"
      "    forall (y < m, z < k, x < n) if (mask[y][x] > 1) b[n - 1 - x][z][y] = a[y][z][x];"
@@ -170,8 +170,12 @@ static void matches_the_plain_lowering(void **state) {
     const trial *t = *state;
     gk_device *device = gk_device_open(NULL);
     assert_works(device);
-    gk_module *plain = test_load(device, t->source, "-O0");
     bool is_cpu = gk_device_describe(device)->is_cpu, runs_all = test_rounds(1) >= 3 || !is_cpu;
+    if (!runs_all && !t->profiles[0]) {
+        gk_device_close(device);
+        skip();
+    }
+    gk_module *plain = test_load(device, t->source, "-O0");
     /* A GPU would set aside the CPU's large tiles for every thread that it can hold. */
     for (size_t i = is_cpu ? 0 : 1; i < 3; i++)
         if (runs_all || strstr(t->profiles, PROFILES[i])) compare(device, t, plain, PROFILES[i]);
