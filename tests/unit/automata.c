@@ -64,8 +64,8 @@ static void expect_schedule(gk_device *device, const char *type, const char *rul
              type, rule);
     gk_module *module = test_load(device, source, "gpu");
     const char *notes = gk_entry_schedules(gk_module_entry(module, "p"));
-    assert_works(notes);
-    if (wanted ? !strstr(notes, wanted) : strstr(notes, ": bit-sliced") != NULL) fail_msg("%s\n%s", rule, notes);
+    if (!notes || (wanted ? !strstr(notes, wanted) : strstr(notes, ": bit-sliced") != NULL))
+        fail_msg("%s\n%s", rule, notes ? notes : gk_error());
     gk_module_free(module);
 }
 
@@ -205,7 +205,7 @@ static void check_automaton(automaton *a, const char *profile, bool is_small) {
     const char *source = gki_string(&a->source);
     gk_module *modules[] = {test_load(a->device, source, profile), test_load(a->device, source, "-O0")};
     const char *notes = gk_entry_schedules(gk_module_entry(modules[0], "p"));
-    if (!notes || !strstr(notes, ": bit-sliced")) fail_msg("%s\n%s", notes, source);
+    if (!notes || !strstr(notes, ": bit-sliced")) fail_msg("%s\n%s", notes ? notes : gk_error(), source);
     compare_shapes(a, modules, is_small);
     gk_module_free(modules[0]);
     gk_module_free(modules[1]);
