@@ -167,7 +167,7 @@ static void random_programs_match_the_plain_lowering(void **device) {
 
 static size_t occurrences(const char *text, const char *word) {
     size_t count = 0;
-    for (; (text = strstr(text, word)); text++) count++;
+    for (; text && (text = strstr(text, word)); text++) count++;
     return count;
 }
 
@@ -181,7 +181,7 @@ static void expect_plan(const char *statements, size_t kernels, size_t local_arr
     const char *text = gk_emit(gk_lower(gk_parse(cx, "test.gk", source), GK_CUDA), GK_SOURCE);
     assert_works(text);
     if (occurrences(text, "kernel p_") != kernels ||
-        occurrences(strstr(text, "program p("), "float t[") != local_arrays)
+        occurrences(text ? strstr(text, "program p(") : NULL, "float t[") != local_arrays)
         fail_msg("%s\nhas another plan:\n%s", statements, text);
     gk_context_free(cx);
 }
