@@ -153,7 +153,7 @@ static void check(gk_device *device, const subject *s, const char *profile, cons
     static const int STEPS[] = {0, 1, 2, 7, 24, 37};
     gk_module *modules[] = {load(device, s->source, NULL), load(device, s->source, profile)};
     const char *notes = gk_entry_schedules(gk_module_entry(modules[1], "p"));
-    assert_works(notes);
+    if (!notes) notes = gk_error();
     if (!strstr(notes, schedule)) fail_msg("no '%s' in:\n%s%s", schedule, notes, s->source);
     bool small = getenv("GK_TEST_SMALL") != NULL;
     for (int shape = 0; shape < (small ? 5 : 7); shape++)

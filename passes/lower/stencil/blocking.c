@@ -48,7 +48,7 @@ gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *c
 /* The greater or the lesser of two bounds. */
 static gk_node *tighter(gki_builtin pick, gk_node *bound, gk_node *other) {
     int64_t gap = 0;
-    if (!gki_constant_difference(bound, other, &gap)) return gki_builtin_call(bound->cx, pick, GKI_KIDS(bound, other));
+    if (!gki_constant_difference(bound, other, &gap)) return gki_builtin_call(other->cx, pick, GKI_KIDS(bound, other));
     return (gap > 0) == (pick == GKI_MAX) ? bound : other;
 }
 
@@ -70,13 +70,14 @@ void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, 
 
 static const char *find_domain(gki_blocking *b, int axis) {
     gki_axis *a = &b->axes[axis];
-    for (size_t i = 0; i < b->s->grids.count; i++) {
+    a->extent = b->s->grids.items[0].extent[axis];
+    for (size_t i = 1; i < b->s->grids.count; i++) {
         const gki_stencil_grid *grid = &b->s->grids.items[i];
         int64_t gap = 0;
         if (!grid->is_written) continue;
-        if (a->extent && !gki_constant_difference(grid->extent[axis], a->extent, &gap))
+        if (!gki_constant_difference(grid->extent[axis], a->extent, &gap))
             return gki_format(b->cx, "the shape of '%s' is unrelated to the other written grids'", grid->decl->name);
-        if (!a->extent || gap > 0) a->extent = grid->extent[axis];
+        if (gap > 0) a->extent = grid->extent[axis];
     }
     return NULL;
 }

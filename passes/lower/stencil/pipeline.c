@@ -93,7 +93,7 @@ static gk_node *exchange(const builder *p, const gki_version *v, bool publishes)
     for (int i = 0; v->shared_age && i < side_of(p, v, 1) * side_of(p, v, 2); i++) {
         int cell[] = {0, i / side_of(p, v, 2) - v->halo[1].below, i % side_of(p, v, 2) - v->halo[2].below};
         int there[GKI_STENCIL_RANK] = {0}, neighbour = 0, outside = 0;
-        for (int axis = 1; axis < p->rank; axis++) {
+        for (int axis = 1; axis < p->rank && axis < GKI_STENCIL_RANK; axis++) {
             int over = cell[axis] < 0 ? -1 : cell[axis] >= layout->patch[axis];
             there[axis] = cell[axis] - over * layout->patch[axis];
             neighbour = neighbour * layout->across[axis] + over;

@@ -132,7 +132,7 @@ static gk_node *translate_target(extractor *e, gk_node *place) {
     const gk_node *root = gki_root(place);
     if (root && gki_map_get(&e->meanings, root)) return translate(place, e);
     if (place->kind == GK_FIELD) return gki_with_kid(place, 0, translate_target(e, place->kids[0]));
-    if (!match_tap(e, place, &tap) || tap.offset[0] || tap.offset[1] || tap.offset[2])
+    if (!root || !match_tap(e, place, &tap) || tap.offset[0] || tap.offset[1] || tap.offset[2])
         return give_up(e, place, "an iteration writes something other than its own cell");
     for (size_t i = 0; i < e->stage->outputs.count; i++)
         if (e->stage->outputs.items[i] == tap.grid) return e->results.items[i];
@@ -214,9 +214,11 @@ static gk_node *inline_call(extractor *e, gk_node *call) {
     }
     for (size_t i = 0; i < call->count; i++) {
         const gk_node *parameter = parameters->kids[i];
-        gk_node *variable = values[i] ? declare(e, parameter, values[i], known[i]) : NULL;
-        if (variable) GKI_PUSH(e->cx, &statements, variable);
-        if (variable) continue;
+        if (!known[i].array) {
+            gk_node *variable = declare(e, parameter, values[i], known[i]);
+            GKI_PUSH(e->cx, &statements, variable);
+            continue;
+        }
         define(e, parameter, known[i]);
         const gki_type *given = known[i].array->type;
         for (const gki_type *axis = parameter->type; gki_is_array(axis); axis = axis->element, given = given->element)
@@ -359,7 +361,7 @@ static gk_node *make_function(extractor *e, gk_node *body) {
     gki_stage *stage = e->stage;
     gki_nodes parameters = {0}, before = {0}, after = {0}, pointers = {0}, inputs = {0};
     const gki_type *result_type = &gki_void_type;
-    for (size_t i = 0; i < stage->outputs.count; i++) {
+    for (size_t i = 0; i < e->results.count; i++) {
         gk_node *result = e->results.items[i];
         const gki_type *type = e->s->grids.items[stage->outputs.items[i]].element;
         gk_node *old = replaces(body, result) ? NULL : read_tap(e, &(gki_tap){stage->outputs.items[i]});

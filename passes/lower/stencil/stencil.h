@@ -49,8 +49,8 @@ typedef struct gki_stencil {
     gk_node *module, *program;
     gk_node *source; /* the time loop, or the lone forall */
     int rank;
-    GKI_ARRAY(gki_stencil_grid) grids;
-    GKI_ARRAY(gki_stage) stages; /* of one step, in order */
+    GKI_ARRAY(gki_stencil_grid) grids; /* the written ones first */
+    GKI_ARRAY(gki_stage) stages;       /* of one step, in order */
 
     /* Host expressions of type long: the first value of the loop's variable, and the number of steps, which is
      * positive wherever a schedule's plan runs. Both are NULL for a lone forall. */

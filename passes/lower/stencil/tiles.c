@@ -56,7 +56,7 @@ static int buffers_of(const tiling *t, size_t grid) {
 static void choose_shape(tiling *t) {
     int bytes = 0;
     for (size_t i = 0; i < t->s->grids.count; i++) bytes += buffers_of(t, i) * (int)t->s->grids.items[i].element->size;
-    int room = (t->on_cpu ? CACHE_BYTES : SHARED_BYTES) / (bytes ? bytes : 1), last = t->rank - 1;
+    int room = (t->on_cpu ? CACHE_BYTES : SHARED_BYTES) / (bytes > 1 ? bytes : 1), last = t->rank - 1;
     if (room > MOST_CELLS && (!t->on_cpu || t->rank == 1)) room = MOST_CELLS;
     for (int axis = 0; axis < t->rank; axis++) t->size[axis] = 1;
     if (!t->on_cpu || t->rank == 1) {
