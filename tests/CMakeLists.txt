@@ -25,6 +25,9 @@ foreach(file IN LISTS files)
   get_filename_component(name "${file}" NAME_WE)
   add_test(NAME language.${name} COMMAND language_tests "${file}")
 endforeach()
+# These have many small kernels, which PoCL would otherwise compile a second time for their block size.
+set_tests_properties(language.forall language.mixtures language.programs language.reductions
+                     PROPERTIES ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0)
 
 # Each test_*.py in cli/ is a test. One that lacks a tool shows as skipped.
 find_program(GK_PYTHON python3)

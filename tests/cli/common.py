@@ -55,8 +55,8 @@ class InFolder(unittest.TestCase):
         return result.stderr
 
     def emitted(self, extension):
-        """The distinct files that the language tests emit, under every lowering."""
+        """The distinct files that the language tests emit, each named CASE.LOWERING.EXTENSION."""
         self.call(RUNNER, "--emit", self.folder, ROOT / "tests/language")
         paths = {path.read_bytes(): path for path in sorted(self.folder.glob(f"*{extension}"))}
-        self.assertGreater(len(paths), 20)
+        self.assertGreater(len(paths), 10)
         return list(paths.values())

@@ -5,6 +5,7 @@ import re
 from common import InFolder
 
 OWN_TO_A_TARGET = [
+    r"^__attribute__\(\(always_inline\)\) ",
     # The prelude.
     r"^(static|__device__) inline [^(\n]*\bgk_\w+\(([^\n]*\}$|.*?^\}$)",
     r"^#(?!pragma unroll)(\\\n|[^\n])*",
