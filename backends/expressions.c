@@ -27,8 +27,10 @@ static bool has_rows(const gki_legalizer *z, const gk_node *array) {
 
 static gk_node *as_offset(gki_legalizer *z, const gk_node *integer, bool scaled) {
     const gki_type *type = gki_sized(z, gki_promoted(integer->type));
+    /* Compilers warn of a char as a subscript. */
+    bool exactly = z->unit->wide || integer->type->scalar == GK_CHAR;
     gk_node *value =
-        gki_c_value(z, integer, type->size < 8 && z->unit->wide && scaled ? gki_scalar(GK_LONG) : type, z->unit->wide);
+        gki_c_value(z, integer, type->size < 8 && z->unit->wide && scaled ? gki_scalar(GK_LONG) : type, exactly);
     return value->flags & GKI_PARENS ? gki_with_flags(value, value->flags & ~(uint32_t)GKI_PARENS) : value;
 }
 
@@ -82,6 +84,22 @@ gk_node *gki_c_condition(gki_legalizer *z, const gk_node *node) {
     return as_is ? gki_c_expression(z, node) : gki_c_value(z, node, gki_scalar(GK_BOOL), false);
 }
 
+static bool is_true(const gk_node *constant) {
+    return gki_convert_value(constant->value, constant->type, gki_scalar(GK_BOOL)).integer;
+}
+
+/* OpenCL compilers warn of a constant right operand, unless it is spelt true or false. */
+static gk_node *logical(gki_legalizer *z, const gk_node *node) {
+    gk_node *operands[2];
+    for (int i = 0; i < 2; i++) {
+        const gk_node *kid = node->kids[i];
+        operands[i] =
+            gki_known(kid) ? gki_c_literal(z, node->type, gki_integer_value(is_true(kid))) : gki_c_condition(z, kid);
+        if (i == 0 && gki_known(kid) && is_true(kid) == (node->op == GKI_OR)) return operands[0];
+    }
+    return gki_binary(node->op, operands[0], operands[1]);
+}
+
 /* Two operands, converted so that C computes in `type`. */
 static void convert_operands(gki_legalizer *z, gk_node *const operands[2], const gki_type *type,
                              gk_node *converted[2]) {
@@ -131,7 +149,7 @@ static gk_node *binary(gki_legalizer *z, const gk_node *node) {
     gki_operator op = node->op;
     gki_operator_class class = gki_operators[op].class;
     gk_node *const *kids = node->kids, *operands[2];
-    if (class == GKI_LOGICAL) return gki_binary(op, gki_c_condition(z, kids[0]), gki_c_condition(z, kids[1]));
+    if (class == GKI_LOGICAL) return logical(z, node);
     if (gki_is_reference(kids[0]->type) || gki_is_reference(kids[1]->type)) {
         if (!gki_is_pointer(node->type) && gki_space_of(z, kids[0]) != gki_space_of(z, kids[1]))
             gki_fail(z->cx, node->span, "these pointers are into different kinds of memory");

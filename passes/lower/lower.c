@@ -111,16 +111,16 @@ gk_node *gki_scratch(gk_context *cx, const char *name, const gki_type *shape) {
     return gki_with_kid(variable, 0, gki_make(cx, GK_ARRAY_TYPE, GKI_KIDS(element, gki_int(cx, 1))));
 }
 
-static bool is_never_negative(const gk_node *node) {
+bool gki_is_never_negative(const gk_node *node) {
     if (gki_known(node)) return node->value.integer >= 0;
     if (gki_is_op(node, GK_BINARY, GKI_MUL))
-        return is_never_negative(node->kids[0]) && is_never_negative(node->kids[1]);
+        return gki_is_never_negative(node->kids[0]) && gki_is_never_negative(node->kids[1]);
     return node->kind == GK_NAME && node->decl && node->decl->kind == GK_SIZE;
 }
 
 gk_node *gki_range_count(gk_node *range) {
     gk_node *count = range->kids[1];
-    if (!gki_present(range->kids[0]) && is_never_negative(count)) return count;
+    if (!gki_present(range->kids[0]) && gki_is_never_negative(count)) return count;
     if (gki_present(range->kids[0])) count = gki_binary(GKI_SUB, count, range->kids[0]);
     return gki_builtin_call(range->cx, GKI_MAX, GKI_KIDS(count, gki_int(range->cx, 0)));
 }

@@ -83,6 +83,9 @@ gk_node *gki_reduce_to_position(gki_lowering *l, gk_node *call);
 gk_node *gki_monoid_fragment(const gki_monoid *monoid, const char *path, const char *name, size_t count,
                              const gki_binding bindings[]);
 
+/* Whether its form alone shows that: it is made of sizes and constants. */
+bool gki_is_never_negative(const gk_node *node);
+
 /* `assert(condition, "message")`. */
 gk_node *gki_assertion(gk_node *condition, const char *message);
 

@@ -81,6 +81,20 @@ static void find_last_uses(gki_steps *steps) {
     }
 }
 
+/* What is left of an array that needs no memory: a negative extent is still an error. */
+static gk_node *extent_checks(const gk_node *array) {
+    gk_context *cx = array->cx;
+    gki_nodes checks = {0};
+    for (const gki_type *axis = array->type; gki_is_array(axis); axis = axis->element) {
+        if (gki_is_never_negative(axis->extent)) continue;
+        gk_node *check = gki_assertion(gki_binary(GKI_GE, axis->extent, gki_int(cx, 0)),
+                                       gki_format(cx, "'%s' has a negative extent", array->name));
+        check->span = array->span;
+        GKI_PUSH(cx, &checks, check);
+    }
+    return gki_list(cx, &checks);
+}
+
 static gk_node *fuse_block(gki_lowering *l, gk_node *block) {
     static void (*const ORDER[])(gki_steps * steps) = {gki_drop_dead_stores, gki_inline_producers, gki_merge_foralls,
                                                        gki_drop_dead_stores};
@@ -97,7 +111,7 @@ static gk_node *fuse_block(gki_lowering *l, gk_node *block) {
         gki_step *step = &steps.items[i];
         bool unused = declares_array(step->node) && gki_map_get(&steps.last_use, step->node->name) == step;
         changed = changed || unused || step->node != block->kids[i];
-        if (!unused) GKI_PUSH(l->cx, &kept, step->node);
+        GKI_PUSH(l->cx, &kept, unused ? extent_checks(step->node) : step->node);
     }
     return changed ? gki_rebuild(block, kept.count, kept.items) : block;
 }
