@@ -174,6 +174,20 @@ static gk_node *cpu_passes(planner *p, tile shape, gk_node *step) {
     return fragment(p, ON_CPU, "launches");
 }
 
+static void bind_line_steps(planner *p) {
+    gki_automaton calm = *p->a;
+    gki_cell_axis *axis = &calm.axes[GKI_X];
+    bind(p, "$line_steps", fragment(p, ON_GPU, "line_steps"));
+    if (axis->edge == GKI_EDGE_REPEATS || axis->edge == GKI_EDGE_REFLECTS) return;
+    axis->edge = GKI_EDGE_FREE;
+    bind_step(p, gki_step_words(&calm, 1), "$now", "$next");
+    bind(p, "$calm_steps", fragment(p, ON_GPU, "line_steps"));
+    bind(p, "$first", axis->first);
+    bind(p, "$end", axis->end);
+    bind_int(p, "$REACH", axis->reach);
+    bind(p, "$line_steps", fragment(p, ON_GPU, "calm_or_not"));
+}
+
 static gk_node *gpu_passes(planner *p, tile shape, gk_node *step, bool relays) {
     bool is_line = p->a->stencil->rank == 1;
     bind_int(p, "$THREADS", shape.height);
@@ -183,6 +197,7 @@ static gk_node *gpu_passes(planner *p, tile shape, gk_node *step, bool relays) {
     bind_bool(p, "$RELAYS", relays);
     bind(p, "$y", bound(p, "$top"));
     bind_step(p, step, "$now", "$next");
+    if (is_line) bind_line_steps(p);
     bind(p, "$work", fragment(p, ON_GPU, is_line ? "line_tile" : "plane_tile"));
     return gki_make(p->cx, GK_LIST,
                     GKI_KIDS(fragment(p, ON_GPU, is_line ? "line_tiles" : "plane_tiles"),
