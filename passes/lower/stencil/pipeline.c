@@ -113,7 +113,7 @@ static gk_node *exchange(const builder *p, const gki_version *v, bool publishes)
 
 /* A tap's value. Given a position, it follows the boundary modes from `axis` on, by the distance from the edge. */
 static gk_node *tap_value(const builder *p, int stage, gki_tap tap, gk_node *const position[], int axis) {
-    if (!position || axis == p->rank) {
+    if (!position || axis == p->rank || axis == GKI_COUNT(tap.offset)) {
         const gki_version *v = gki_version_before(&p->layout, tap.grid, stage);
         return in_window(p, v, p->layout.lags[stage] - v->lag - tap.offset[0], tap.offset, false);
     }
