@@ -70,6 +70,7 @@ static void compare(gk_device *device, const char *source, const char *name, uns
 
 enum { NVIDIA = 1, GPU = 2, CPU = 4, ALL = 7 };
 
+/* `usually` has the profiles of a short run, since each costs PoCL seconds to build. */
 static void compare_file(gk_device *device, const char *file, const char *name, unsigned usually, size_t count,
                          const shape shapes[]) {
     char path[1024];
@@ -91,14 +92,14 @@ static void scans_match_the_plain_lowering(void **device) {
                                    {3, 6145},   {1, 12287},  {1, 12288},  {4, 12289}, {1, 16384}, {2, 16385},
                                    {1, 196608}, {2, 393217}, {1, 6500001}};
     compare_file(*device, "scans.gk", "sums", ALL, COUNT(SHAPES), SHAPES);
-    compare_file(*device, "scans.gk", "ordered", NVIDIA, COUNT(SHAPES) - 1, SHAPES);
+    compare_file(*device, "scans.gk", "ordered", 0, COUNT(SHAPES) - 1, SHAPES);
     compare_file(*device, "scans.gk", "other_types", 0, COUNT(SHAPES) - 1, SHAPES);
 }
 
 static void histograms_match_the_plain_lowering(void **device) {
     static const shape SHAPES[] = {{1, 0},    {1, 1},    {40, 31},  {3, 65},   {2, 1023}, {1, 1024},  {2, 1025},
                                    {1, 2048}, {3, 2049}, {1, 4096}, {2, 4097}, {1, 8192}, {30, 8193}, {2, 70001}};
-    compare_file(*device, "histograms.gk", "bins", NVIDIA | CPU, COUNT(SHAPES), SHAPES);
+    compare_file(*device, "histograms.gk", "bins", NVIDIA, COUNT(SHAPES), SHAPES);
     compare_file(*device, "histograms.gk", "constant_bins", 0, COUNT(SHAPES), SHAPES);
 }
 
@@ -106,8 +107,8 @@ static void nested_reductions_match_the_plain_lowering(void **device) {
     static const shape SHAPES[] = {{1, 0},    {1, 1},      {255, 4},    {257, 5},    {33, 31},  {9, 128},
                                    {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191}, {3, 8193},
                                    {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
-    compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA | CPU, COUNT(SHAPES), SHAPES);
-    compare_file(*device, "rows.gk", "ragged", GPU, COUNT(SHAPES), SHAPES);
+    compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA, COUNT(SHAPES), SHAPES);
+    compare_file(*device, "rows.gk", "ragged", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "other_rows", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "in_place", 0, COUNT(SHAPES), SHAPES);
 }
@@ -215,7 +216,7 @@ static void statements_that_meet_stay_apart(void **unused) {
 static void guards_hold(void **device) {
     const char *source = "program bin(const int key[n], int bins[m]) { forall (i < n) bins[key[i]]++; }";
     int keys[] = {0, 3, 1}, bins[3] = {0};
-    for (size_t p = 0; p < COUNT(PROFILES); p += 2) {
+    for (size_t p = 0; p < (test_rounds(1) > 1 ? COUNT(PROFILES) : 1); p++) {
         gk_module *module = test_load(*device, source, PROFILES[p]);
         assert_refused(GK_CALL(gk_module_entry(module, NULL), GK_HOST(GK_INT, GK_SHAPE(3), keys),
                                GK_HOST(GK_INT, GK_SHAPE(3), bins)) == GK_OK,
