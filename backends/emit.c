@@ -10,13 +10,9 @@ static void check_target(gk_context *cx, gk_target target) {
 
 static gk_node *lower_for(gki_lowering *lowering, gk_node *tree, gk_target target) {
     gk_context *cx = tree->cx;
-    const char *isize = gki_defined(cx, "isize");
-    const gki_type *type = isize ? gki_number_named(isize, GK_FLOAT) : gki_scalar(GK_INT);
     check_target(cx, target);
-    if (type != gki_scalar(GK_INT) && type != gki_scalar(GK_LONG))
-        gki_fail(cx, (gki_span){0}, "isize is int or long, not '%s'", isize);
     lowering->profile = gki_choose_profile(cx, target == GK_OPENCL ? "gpu" : "nvidia");
-    lowering->wide = type->scalar == GK_LONG;
+    lowering->wide = gki_defines_wide(cx);
     lowering->guards = cx->options[GK_CHECKED];
     return gki_lower(lowering, tree);
 }

@@ -182,7 +182,8 @@ static void open_call(call *c, gk_entry *entry, const gk_argument arguments[]) {
     c->entry = entry;
     c->parameters = entry->source->kids[GKI_PARAMETERS];
     c->arguments = arguments;
-    c->wide = c->has_host_arrays = false;
+    c->wide = entry->variant->always_wide;
+    c->has_host_arrays = false;
     memset(c->bytes, 0, c->parameters->count * sizeof c->bytes[0]);
 }
 

@@ -1,6 +1,7 @@
 /* Loading modules, finding their entry points, and choosing the instances of generic ones. */
 #include "runtime/module.h"
 #include "passes/check/check.h"
+#include "passes/lower/lower.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ static gk_status fill_variant(gki_variant *variant, const gk_node *tree, size_t 
     gki_inherit(variant->cx, tree->cx);
     for (size_t i = 0; i < count; i++) gki_set_define(variant->cx, types[i].name, types[i].value);
     variant->tree = gki_check(gki_copy(variant->cx, tree));
+    variant->always_wide = gki_defines_wide(variant->cx);
     if (variant->only) variant->only = gki_intern(variant->cx, variant->only);
     GKI_LEAVE(NULL);
     return GK_OK;
@@ -22,10 +24,11 @@ static gk_status fill_variant(gki_variant *variant, const gk_node *tree, size_t 
 
 /* Lowering finds a few mistakes of its own, so a module with plain entry points is lowered when it is loaded. */
 static gk_status lower_first(gk_module *module) {
+    gk_node *tree = module->first.tree;
     GKI_ENTER(module->first.cx, GK_FAILED);
-    GKI_EACH (decl, module->first.tree)
+    GKI_EACH (decl, tree)
         if (gki_is_entry(decl) && decl->decl && !module->first.programs[0])
-            module->first.programs[0] = gki_program_new(module->device, module->first.tree, NULL, false);
+            module->first.programs[0] = gki_program_new(module->device, tree, NULL, false);
     GKI_LEAVE(NULL);
     return GK_OK;
 }
@@ -76,7 +79,7 @@ static gk_entry *entry_in_new_variant(gk_module *module, const char *name, size_
     gki_variant *variant = GKI_NEW(cx, gki_variant, 1);
     *variant = (gki_variant){.only = name, .next = module->first.next};
     module->first.next = variant;
-    gki_must(cx, fill_variant(variant, module->first.tree, count, types));
+    if (fill_variant(variant, module->first.tree, count, types) != GK_OK || !variant->tree) gki_raise(cx);
     return new_entry(module, variant, entry_named(variant->tree, name));
 }
 

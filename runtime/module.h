@@ -10,6 +10,7 @@ typedef struct gki_variant {
     gk_context *cx;
     gk_node *tree;            /* checked */
     const char *only;         /* its one entry point, unless it is the first */
+    bool always_wide;         /* isize is defined as long */
     gki_program *programs[2]; /* by the width of isize */
     struct gki_variant *next;
 } gki_variant;

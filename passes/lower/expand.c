@@ -155,10 +155,13 @@ static gk_node *expand_bound(expander *e, gk_node *source, const char *stem, gki
     gk_node *bound = expand(source, e);
     if (!e->l->wide && e->l->guards && source->type->scalar == GK_LONG && !gki_known(source)) {
         bound = usable_twice(e, bound, source->type, stem, statements);
-        gk_node *check = gki_assertion(GKI_EXPRESSION(bound->cx, "$b == int($b)", {"$b", bound}),
-                                       "this bound needs 64 bits, which the call could not foresee; use -D isize=long");
+        gk_node *fits = GKI_EXPRESSION(bound->cx, "$b == int($b)", {"$b", bound});
+        gk_node *check =
+            gki_assertion(fits, "this bound needs 64 bits, which the call could not foresee; use -D isize=long");
         check->span = source->span;
         GKI_PUSH(bound->cx, statements, check);
+        /* The thread goes on, and an int counter would never reach such a bound. */
+        bound = GKI_EXPRESSION(bound->cx, "$fits ? int($b) : 0", {"$fits", fits}, {"$b", bound});
     }
     return usable_twice(e, bound, gki_scalar(GKI_ISIZE), stem, statements);
 }

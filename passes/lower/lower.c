@@ -38,6 +38,14 @@ const gki_profile *gki_choose_profile(gk_context *cx, const char *fallback) {
     gki_raise(cx);
 }
 
+bool gki_defines_wide(gk_context *cx) {
+    const char *isize = gki_defined(cx, "isize");
+    const gki_type *type = isize ? gki_number_named(isize, GK_FLOAT) : gki_scalar(GK_INT);
+    if (type != gki_scalar(GK_INT) && type != gki_scalar(GK_LONG))
+        gki_fail(cx, (gki_span){0}, "isize is int or long, not '%s'", isize);
+    return type->scalar == GK_LONG;
+}
+
 gk_node *gki_lower(gki_lowering *l, gk_node *module) {
     l->cx = module->cx;
     l->names = (gki_names){l->cx};

@@ -20,6 +20,9 @@ typedef struct gki_profile {
 /* The context's profile, else $GK_PROFILE, else `fallback`. */
 const gki_profile *gki_choose_profile(gk_context *cx, const char *fallback);
 
+/* Whether the context defines isize as long. */
+bool gki_defines_wide(gk_context *cx);
+
 typedef struct gki_lowering {
     const gki_profile *profile;
     bool wide;        /* isize is long */
