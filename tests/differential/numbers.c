@@ -156,8 +156,8 @@ void pack(type t, value v, unsigned char *bytes) {
     for (int i = 0; i < t.lanes; i++) {
         base b = lane_base(t, i);
         float narrow = b == FLOAT ? (float)v.lane[i].f : 0;
-        if (b == HALF) v.lane[i].i = half_bits(v.lane[i].f);
-        memcpy(bytes + (size_t)i * size_of(t) / (size_t)t.lanes, b == FLOAT ? (void *)&narrow : &v.lane[i],
+        number lane = b == HALF ? (number){.i = half_bits(v.lane[i].f)} : v.lane[i];
+        memcpy(bytes + (size_t)i * size_of(t) / (size_t)t.lanes, b == FLOAT ? (void *)&narrow : &lane,
                (size_t)bits_of(b) / 8);
     }
 }
