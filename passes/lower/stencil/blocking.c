@@ -172,7 +172,7 @@ static gk_node *scalar_parameter(const gki_type *type, const gk_node *name) {
 static gk_node *run_passes(const gki_blocking *b, const gki_pass *pass) {
     const gki_stencil *s = b->s;
     gk_context *cx = b->cx;
-    gki_quoter q = {s->l, "passes/lower/stencil/blocking.gk"};
+    gki_holes q = {s->l, "passes/lower/stencil/blocking.gk"};
     gki_nodes inputs = inputs_of(s);
     gk_node *parameters = NULL, *there = NULL, *back = NULL, *twins = NULL;
     for (size_t i = 0; i < inputs.count; i++) {
@@ -193,8 +193,8 @@ static gk_node *run_passes(const gki_blocking *b, const gki_pass *pass) {
         GKI_KIDS(gki_make(cx, GK_LIST, 0, NULL), gki_type_node(cx, &gki_void_type), parameters, gki_nothing(cx), body));
     gki_take_names(&s->l->names, program);
     GKI_PUSH(cx, &s->l->added, gki_with_flags(program, GKI_GENERATED));
-    gki_bind_names(&q, "", "$done $there $back");
-    gki_bind(&q, "$first", s->first_step);
+    gki_name_holes_after(&q, "", "$done $there $back");
+    gki_set_hole(&q, "$first", s->first_step);
     gk_node *calls =
         gki_then(gki_call(cx, name, GKI_KIDS(there, gki_say(&q, "$first + $done"), gki_say(&q, "$there"))),
                  gki_call(cx, name, GKI_KIDS(back, gki_say(&q, "$first + $done + $there"), gki_say(&q, "$back"))));

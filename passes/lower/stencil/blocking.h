@@ -7,6 +7,7 @@
 #ifndef GK_PASSES_LOWER_STENCIL_BLOCKING_H
 #define GK_PASSES_LOWER_STENCIL_BLOCKING_H
 
+#include "passes/lower/schedules/holes.h"
 #include "passes/lower/stencil/stencil.h"
 
 typedef struct gki_reach {
@@ -59,31 +60,7 @@ bool gki_spans_domain(const gki_blocking *b, size_t grid, int axis);
 /* Whether a position is in a stage's ranges; NULL if every position in the domain is. */
 gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *const position[]);
 
-/* quote.c. The holes that several of a schedule's templates share, and the file that those are in. */
-typedef struct gki_quoter {
-    gki_lowering *l;
-    const char *path;
-    gki_bindings holes;
-} gki_quoter;
-
-gk_node *gki_bind(gki_quoter *q, const char *hole, gk_node *value);
-void gki_bind_number(gki_quoter *q, const char *hole, int64_t value);
-
-/* Binds each hole in a list such as "$x $y" to a new name like it, after `prefix`. */
-void gki_bind_names(gki_quoter *q, const char *prefix, const char *holes);
-
-/* A quoter with the same holes, to which more can be added. */
-gki_quoter gki_inner_quoter(const gki_quoter *q);
-
-gk_node *gki_fill_with(const gki_quoter *q, const char *name, size_t count, const gki_binding more[]);
-gk_node *gki_quote(const gki_quoter *q, const char *text, gki_syntax syntax, size_t count, const gki_binding more[]);
-#define GKI_FILL(q, name, ...) gki_fill_with(q, name, GKI_BINDINGS(__VA_ARGS__))
-#define GKI_QUOTE(q, text, ...) gki_quote(q, text, GKI_EXPRESSION_SYNTAX, GKI_BINDINGS(__VA_ARGS__))
-static inline gk_node *gki_say(const gki_quoter *q, const char *text) {
-    return gki_quote(q, text, GKI_EXPRESSION_SYNTAX, 0, NULL);
-}
-
-/* Small builders. A list may be NULL for an empty one, and a condition for true. */
+/* builders.c. A list may be NULL for an empty one, and a condition for true. */
 gk_node *gki_then(gk_node *list, gk_node *more);
 gk_node *gki_plus(gk_node *value, int amount);
 gk_node *gki_either_way(gk_node *condition, gk_node *then, gk_node *otherwise);

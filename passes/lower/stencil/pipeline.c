@@ -12,7 +12,7 @@ typedef struct builder {
     gk_context *cx;
     int rank;
     gki_layout layout;
-    gki_quoter q, axes[GKI_STENCIL_RANK];
+    gki_holes q, axes[GKI_STENCIL_RANK];
     gk_node *index[GKI_STENCIL_RANK]; /* within the patch */
     /* Names, by grid: the patches that are on their way from memory, the one that passes from level to level, and
      * whether a thread's rows can be moved in wide accesses. */
@@ -27,35 +27,36 @@ static gk_node *name_for(const builder *p, size_t grid, const char *role) {
 
 static void name_things(builder *p) {
     const gki_layout *layout = &p->layout;
-    p->q = (gki_quoter){p->s->l, "passes/lower/stencil/pipeline.gk"};
-    gki_bind_names(&p->q, "", "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
-    gki_bind(&p->q, "$Index", gki_type_node(p->cx, gki_scalar(p->s->l->wide ? GK_LONG : GK_INT)));
-    gki_bind(&p->q, "$count", p->b->count);
-    gki_bind(&p->q, "$step", p->b->step);
-    gki_bind_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
-    gki_bind_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
-    gki_bind_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
-    gki_bind_number(&p->q, "$THREADS", layout->threads);
-    gki_bind_number(&p->q, "$DEPTH", layout->depth);
-    gki_bind_number(&p->q, "$GROUP", layout->group);
-    gki_bind_number(&p->q, "$TRIPS", layout->trips);
-    gki_bind_number(&p->q, "$STEP_LAG", layout->lag);
-    gki_bind_number(&p->q, "$LAG", (int64_t)layout->depth * layout->lag);
+    p->q = (gki_holes){p->s->l, "passes/lower/stencil/pipeline.gk"};
+    gki_name_holes_after(&p->q, "",
+                         "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
+    gki_set_hole(&p->q, "$Index", gki_type_node(p->cx, gki_scalar(p->s->l->wide ? GK_LONG : GK_INT)));
+    gki_set_hole(&p->q, "$count", p->b->count);
+    gki_set_hole(&p->q, "$step", p->b->step);
+    gki_set_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
+    gki_set_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
+    gki_set_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
+    gki_set_number(&p->q, "$THREADS", layout->threads);
+    gki_set_number(&p->q, "$DEPTH", layout->depth);
+    gki_set_number(&p->q, "$GROUP", layout->group);
+    gki_set_number(&p->q, "$TRIPS", layout->trips);
+    gki_set_number(&p->q, "$STEP_LAG", layout->lag);
+    gki_set_number(&p->q, "$LAG", (int64_t)layout->depth * layout->lag);
     for (int axis = 0; axis < p->rank; axis++) {
-        gki_quoter *q = &p->axes[axis];
-        *q = gki_inner_quoter(&p->q);
-        gki_bind(q, "$extent", p->b->axes[axis].extent);
-        gki_bind(q, "$calm_first", p->b->axes[axis].calm_first);
-        gki_bind(q, "$calm_end", p->b->axes[axis].calm_end);
+        gki_holes *q = &p->axes[axis];
+        *q = gki_copy_holes(&p->q);
+        gki_set_hole(q, "$extent", p->b->axes[axis].extent);
+        gki_set_hole(q, "$calm_first", p->b->axes[axis].calm_first);
+        gki_set_hole(q, "$calm_end", p->b->axes[axis].calm_end);
         if (!axis) continue;
-        gki_bind_names(q, axis == p->rank - 1 ? "x_" : "y_", "$tiles $offset $raw $warp_raw $is_kept $at $i");
-        gki_bind_number(q, "$PATCH", layout->patch[axis]);
-        gki_bind_number(q, "$ACROSS", layout->across[axis]);
+        gki_name_holes_after(q, axis == p->rank - 1 ? "x_" : "y_", "$tiles $offset $raw $warp_raw $is_kept $at $i");
+        gki_set_number(q, "$PATCH", layout->patch[axis]);
+        gki_set_number(q, "$ACROSS", layout->across[axis]);
         int stride = axis == p->rank - 1 ? 1 : layout->across[axis + 1];
-        gki_bind_number(q, "$STRIDE", stride);
-        gki_bind_number(q, "$IN_WARP", WARP / stride < layout->across[axis] ? WARP / stride : layout->across[axis]);
-        gki_bind_number(q, "$HALO", layout->halo[axis]);
-        gki_bind_number(q, "$CORE", layout->core[axis]);
+        gki_set_number(q, "$STRIDE", stride);
+        gki_set_number(q, "$IN_WARP", WARP / stride < layout->across[axis] ? WARP / stride : layout->across[axis]);
+        gki_set_number(q, "$HALO", layout->halo[axis]);
+        gki_set_number(q, "$CORE", layout->core[axis]);
         p->index[axis] = gki_say(q, "$i");
     }
 }
@@ -199,7 +200,7 @@ static gk_node *within(const builder *p, size_t grid, int axis, gk_node *positio
 
 static gk_node *load_grid(const builder *p, size_t grid) {
     int last = p->rank - 1;
-    const gki_quoter *x = &p->axes[last];
+    const gki_holes *x = &p->axes[last];
     gk_node *row = gki_index(gki_reference(p->s->grids.items[grid].decl), within(p, grid, 0, gki_say(&p->q, "$slice")));
     if (last > 1) row = gki_index(row, within(p, grid, 1, gki_say(&p->axes[1], "$at[$i]")));
     gk_node *coming = gki_index(p->coming[grid], gki_say(&p->q, "$trip")), *cell = in_patch(p, coming, last);
@@ -215,7 +216,7 @@ static gk_node *load_grid(const builder *p, size_t grid) {
 
 static gk_node *store_grid(const builder *p, size_t grid) {
     int last = p->rank - 1;
-    const gki_quoter *x = &p->axes[last];
+    const gki_holes *x = &p->axes[last];
     gk_node *const *extent = p->s->grids.items[grid].extent, *slice = gki_say(&p->q, "$front - $LAG");
     gk_node *row = gki_index(p->b->twins[grid], slice), *is_kept = gki_say(x, "$is_kept");
     if (!gki_spans_domain(p->b, grid, 0)) is_kept = gki_and(is_kept, gki_binary(GKI_LT, slice, extent[0]));
@@ -275,7 +276,7 @@ static gk_node *declare_version(const builder *p, gki_version *v) {
 static gk_node *find_patch(const builder *p, gk_node **cuts, gk_node **columns) {
     gk_node *setup = NULL, *is_calm = gki_say(&p->q, "$count == $DEPTH");
     for (int axis = p->rank - 1; axis > 0; axis--) {
-        const gki_quoter *q = &p->axes[axis];
+        const gki_holes *q = &p->axes[axis];
         *cuts = gki_then(*cuts, gki_fill_with(q, "cut_axis", 0, NULL));
         setup = gki_then(setup, GKI_FILL(q, "find_patch", {"$inner_tiles", *columns ? *columns : gki_int(p->cx, 1)},
                                          {"$position", position_of(p, axis, gki_say(q, "$raw + $i"))}));

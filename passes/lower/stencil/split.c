@@ -8,7 +8,7 @@ enum { RUN = 1 << 14, WINDOW_TAPS = 9 };
 typedef struct split {
     const gki_stencil *s;
     const gki_stage *stage;
-    gki_quoter q;
+    gki_holes q;
     gk_node *from[GKI_STENCIL_GRIDS], *to[GKI_STENCIL_GRIDS]; /* the arrays that are read and written */
     gk_node *ranges, *step;
     gk_node *position[GKI_STENCIL_RANK], *calm_first[GKI_STENCIL_RANK], *calm_end[GKI_STENCIL_RANK];
@@ -73,7 +73,7 @@ static gk_node *in_runs(split *p, gk_node *calm_rows, gk_node *anywhere) {
     gk_context *cx = p->s->l->cx;
     gk_node *const *ranges = p->ranges->kids, *rows = gki_int(cx, 1), *indices = NULL;
     int last = p->s->rank - 1;
-    gki_bind_names(&p->q, "", "$row");
+    gki_name_holes_after(&p->q, "", "$row");
     for (int axis = last; axis-- > 0;) {
         gk_node *count = gki_range_count(ranges[axis]);
         gk_node *index = GKI_QUOTE(&p->q, axis ? "$first + $row / $inner % $count" : "$first + $row / $inner",

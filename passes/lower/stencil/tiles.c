@@ -24,7 +24,7 @@ typedef struct tiling {
     gk_context *cx;
     bool on_cpu;
     int rank, size[GKI_STENCIL_RANK], threads;
-    gki_quoter q, axes[GKI_STENCIL_RANK];
+    gki_holes q, axes[GKI_STENCIL_RANK];
     gk_node *index[GKI_STENCIL_RANK], *position[GKI_STENCIL_RANK], *raw[GKI_STENCIL_RANK];
     gk_node *buffers[GKI_STENCIL_GRIDS], *sides[GKI_STENCIL_GRIDS];
 } tiling;
@@ -114,23 +114,23 @@ static gk_node *folded(const tiling *t, gk_node *index, gk_node *period) {
 
 static void name_things(tiling *t) {
     gki_lowering *l = t->s->l;
-    t->q = (gki_quoter){l, TEMPLATES};
-    gki_bind_names(&t->q, "", "$block $t $level $cell $worker $workers");
-    gki_bind(&t->q, "$count", t->b->count);
-    gki_bind(&t->q, "$step", t->b->step);
-    gki_bind_number(&t->q, "$THREADS", t->threads);
-    gki_bind_number(&t->q, "$VECTOR", VECTOR);
-    gki_bind_number(&t->q, "$LANES", (int64_t)2 * VECTOR);
+    t->q = (gki_holes){l, TEMPLATES};
+    gki_name_holes_after(&t->q, "", "$block $t $level $cell $worker $workers");
+    gki_set_hole(&t->q, "$count", t->b->count);
+    gki_set_hole(&t->q, "$step", t->b->step);
+    gki_set_number(&t->q, "$THREADS", t->threads);
+    gki_set_number(&t->q, "$VECTOR", VECTOR);
+    gki_set_number(&t->q, "$LANES", (int64_t)2 * VECTOR);
     for (int axis = 0; axis < t->rank; axis++) {
         const gki_axis *a = &t->b->axes[axis];
-        gki_quoter *q = &t->axes[axis];
-        *q = gki_inner_quoter(&t->q);
-        gki_bind_names(q, gki_format(t->cx, "%c_", "zyx"[axis + GKI_STENCIL_RANK - t->rank]),
-                       "$whole $core $tiles $calm_first $calm_end $halo $kept $period $low $high $origin $i $at");
-        gki_bind(q, "$extent", a->extent);
-        gki_bind_number(q, "$SIZE", t->size[axis]);
-        gki_bind_number(q, "$BELOW", a->reach.below);
-        gki_bind_number(q, "$ABOVE", a->reach.above);
+        gki_holes *q = &t->axes[axis];
+        *q = gki_copy_holes(&t->q);
+        gki_name_holes_after(q, gki_format(t->cx, "%c_", "zyx"[axis + GKI_STENCIL_RANK - t->rank]),
+                             "$whole $core $tiles $calm_first $calm_end $halo $kept $period $low $high $origin $i $at");
+        gki_set_hole(q, "$extent", a->extent);
+        gki_set_number(q, "$SIZE", t->size[axis]);
+        gki_set_number(q, "$BELOW", a->reach.below);
+        gki_set_number(q, "$ABOVE", a->reach.above);
         t->index[axis] = gki_say(q, "$i");
         t->position[axis] = gki_say(q, "$at");
         t->raw[axis] = gki_say(q, "$origin + $i");
@@ -205,7 +205,7 @@ static gk_node *copy_grid(const tiling *t, size_t grid, bool loads) {
     sweep w = true_cells(t);
     gk_node *array = loads ? gki_reference(g->decl) : t->b->twins[grid], *exists = NULL;
     for (int axis = 0; axis < t->rank; axis++) {
-        const gki_quoter *q = &t->axes[axis];
+        const gki_holes *q = &t->axes[axis];
         if (!loads) w.from[axis] = gki_say(q, "$halo"), w.to[axis] = gki_say(q, "$halo + $kept");
         w.calm_from[axis] = gki_say(q, "-$origin");
         w.calm_to[axis] = GKI_QUOTE(q, "$own - $origin", {"$own", g->extent[axis]});
@@ -221,7 +221,7 @@ static gk_node *copy_grid(const tiling *t, size_t grid, bool loads) {
 
 /* Where a tap's cell is in the tile, along one axis. */
 static gk_node *index_anywhere(const tiling *t, const gki_tap *tap, int axis) {
-    const gki_quoter *q = &t->axes[axis];
+    const gki_holes *q = &t->axes[axis];
     int offset = tap->offset[axis];
     gk_boundary mode = tap->mode[axis] == GK_MIRROR && abs(offset) == 1 ? GK_CLAMP : tap->mode[axis];
     gk_node *plain = gki_plus(t->index[axis], offset);
@@ -278,7 +278,7 @@ static gk_node *run_stage(const tiling *t, const gki_stage *stage) {
         flip = gki_then(flip, gki_assign(GKI_BIT_XOR, t->sides[grid], gki_int(t->cx, 1)));
     }
     for (int axis = 0; axis < t->rank; axis++) {
-        const gki_quoter *q = &t->axes[axis];
+        const gki_holes *q = &t->axes[axis];
         gki_reach reach = gki_stage_reach(t->s, stage, axis);
         bool seamless = t->b->axes[axis].is_seamless && !uses_position;
         shrink = gki_then(shrink, GKI_FILL(q, "shrink", {"$below", gki_int(t->cx, reach.below)},
@@ -312,11 +312,11 @@ const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass) {
     gk_node *buffers = NULL;
     const char *shape = "";
     for (int axis = t.rank; axis-- > 0;) {
-        const gki_quoter *q = &t.axes[axis];
+        const gki_holes *q = &t.axes[axis];
         cuts = gki_then(
             cuts, GKI_FILL(q, "cut_axis", {"$first", b->axes[axis].calm_first}, {"$end", b->axes[axis].calm_end}));
-        gki_quoter own = gki_inner_quoter(q);
-        gki_bind_names(&own, "", "$corner");
+        gki_holes own = gki_copy_holes(q);
+        gki_name_holes_after(&own, "", "$corner");
         setup = gki_then(setup, GKI_FILL(&own, "find_tile", {"$inner_tiles", blocks}));
         blocks = axis == t.rank - 1 ? gki_say(q, "$tiles") : gki_binary(GKI_MUL, gki_say(q, "$tiles"), blocks);
         shape = gki_format(t.cx, "%d%s%s", t.size[axis], shape[0] ? " x " : "", shape);
