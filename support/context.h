@@ -19,6 +19,9 @@
         size_t count, capacity;                                                                                        \
     }
 
+/* Just past the last item. C does not let even zero be added to an empty array's null pointer. */
+#define GKI_END(array) ((array)->items ? (array)->items + (array)->count : NULL)
+
 /* Appends a value, which must not itself append to the same array. */
 #define GKI_PUSH(cx, array, ...)                                                                                       \
     do {                                                                                                               \

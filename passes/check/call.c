@@ -134,7 +134,7 @@ gki_extent_pairs gki_extents_to_match(const gk_node *call) {
 
 static void check_constant_extents(gki_checker *c, const gk_node *call) {
     gki_extent_pairs pairs = gki_extents_to_match(call);
-    for (const gki_extent_pair *pair = pairs.items; pair && pair < pairs.items + pairs.count; pair++)
+    for (const gki_extent_pair *pair = pairs.items; pair && pair < GKI_END(&pairs); pair++)
         if (gki_known(pair->offered) && gki_known(pair->wanted))
             gki_mistake(c, pair->argument, "this has an extent of %lld, but '%s' wants %lld",
                         (long long)pair->offered->value.integer, call->name, (long long)pair->wanted->value.integer);

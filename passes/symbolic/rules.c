@@ -187,7 +187,7 @@ static gk_node *try_rule(rule_set *set, const rule *r, gk_node *const nodes[]) {
 
 /* Gives how many of the statements a rule has replaced. */
 static size_t try_statements(rule_set *set, size_t count, gk_node *const statements[], gk_node **result) {
-    for (const rule *r = set->rules.items; r < set->rules.items + set->rules.count; r++)
+    for (const rule *r = set->rules.items; r < GKI_END(&set->rules); r++)
         if (r->from->kind == GK_LIST && r->from->count <= count && statements[0]->kind != GK_COMMENT &&
             (*result = try_rule(set, r, statements)))
             return r->from->count;

@@ -26,7 +26,7 @@ static fate fate_in(gk_node *statement, const char *array) {
 }
 
 static bool is_needed_after(const gki_steps *steps, const gki_step *writer, const char *array) {
-    const gki_step *last = gki_map_get(&steps->last_use, array), *end = last ? last + 1 : steps->items + steps->count;
+    const gki_step *last = gki_map_get(&steps->last_use, array), *end = last ? last + 1 : GKI_END(steps);
     for (const gki_step *step = writer + 1; step < end; step++) {
         if (step - writer > GKI_FUSION_WINDOW || (!last && gki_may_jump(step->node))) return true;
         fate own = gki_touches(&step->footprint, array) ? fate_in(step->node, array) : UNDECIDED;

@@ -73,7 +73,7 @@ static bool declares_array(const gk_node *statement) {
 
 static void find_last_uses(gki_steps *steps) {
     steps->last_use = (gki_map){0};
-    for (gki_step *step = steps->items; step < steps->items + steps->count; step++) {
+    for (gki_step *step = steps->items; step < GKI_END(steps); step++) {
         if (declares_array(step->node)) gki_map_put(steps->l->cx, &steps->last_use, step->node->name, step);
         for (size_t i = 0; i < step->footprint.names.count; i++)
             if (gki_map_get(&steps->last_use, step->footprint.names.items[i]))

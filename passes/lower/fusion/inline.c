@@ -142,6 +142,6 @@ static void inline_producer(gki_steps *steps, gki_step *source, producer *p) {
 
 void gki_inline_producers(gki_steps *steps) {
     producer p;
-    for (gki_step *step = steps->items; step < steps->items + steps->count; step++)
+    for (gki_step *step = steps->items; step < GKI_END(steps); step++)
         if (open_producer(steps, step, &p)) inline_producer(steps, step, &p);
 }

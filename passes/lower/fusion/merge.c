@@ -193,6 +193,6 @@ static void move_up(gki_steps *steps, gki_step *forall) {
 }
 
 void gki_merge_foralls(gki_steps *steps) {
-    for (gki_step *step = steps->items; step < steps->items + steps->count; step++)
+    for (gki_step *step = steps->items; step < GKI_END(steps); step++)
         if (is_mergeable(step)) move_up(steps, step);
 }

@@ -98,7 +98,7 @@ static gk_node *in_phases(scheduler *s) {
     gki_nodes steps = {0};
     gk_node *leads = GKI_EXPRESSION(cx, "$active && $member == 0 && $part == 0", {"$active", gki_hole(h, "$active")},
                                     {"$member", gki_hole(h, "$member")}, {"$part", gki_hole(h, "$part")});
-    for (const gki_row_step *step = s->rows.steps.items; step < s->rows.steps.items + s->rows.steps.count; step++) {
+    for (const gki_row_step *step = s->rows.steps.items; step < GKI_END(&s->rows.steps); step++) {
         gk_node *statement = step->role == GKI_SHARED_SUM    ? share_sum(s, step)
                              : step->role == GKI_SHARED_LOOP ? share_loop(s, step)
                              : step->role == GKI_BY_ALL      ? while_active(s, step->statement)
@@ -122,7 +122,7 @@ static gk_node *in_strips(scheduler *s) {
     gki_nodes steps = {0};
     gki_monoid monoid = {0};
     if (s->rows.sums > 1 || s->rows.is_ragged || s->forall->ranges->count > 1) return NULL;
-    for (const gki_row_step *step = s->rows.steps.items; step < s->rows.steps.items + s->rows.steps.count; step++) {
+    for (const gki_row_step *step = s->rows.steps.items; step < GKI_END(&s->rows.steps); step++) {
         gk_node *statement = step->statement;
         if (step->role == GKI_SHARED_SUM) {
             monoid = gki_monoid_of(statement->kids[1]);

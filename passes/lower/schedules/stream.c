@@ -77,7 +77,7 @@ static bool can_stream(const streaming *s, const stream *own) {
     const gk_node *root = gki_root(own->array);
     size_t size = own->element->size;
     bool shares_root = gki_map_get(&s->irregular, root) != NULL, root_stored = own->stored;
-    for (const stream *other = s->streams.items; other < s->streams.items + s->streams.count; other++)
+    for (const stream *other = s->streams.items; other < GKI_END(&s->streams); other++)
         if (other != own && gki_root(other->array) == root) {
             shares_root = true;
             root_stored |= other->stored;
@@ -155,7 +155,7 @@ static gki_tiles open_tiles(streaming *s) {
     gk_node *is_whole = GKI_EXPRESSION(cx, "$start >= 0 && $start + $TILE <= $count", {"$start", start},
                                        {"$TILE", size}, {"$count", forall->count});
     gki_nodes parts = {0}, loads = {0}, stores = {0};
-    for (const stream *own = s->streams.items; own < s->streams.items + s->streams.count; own++) {
+    for (const stream *own = s->streams.items; own < GKI_END(&s->streams); own++) {
         int64_t bytes = (int64_t)own->element->size;
         gk_node *group = gki_index(own->part, s->g);
         if (own == s->streams.items)

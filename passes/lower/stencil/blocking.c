@@ -57,7 +57,7 @@ void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, 
     *end = tighter(GKI_MIN, *end, stage->end[axis]);
     for (size_t grid = 0; grid < s->grids.count; grid++) {
         int below = -GKI_STENCIL_RADIUS, above = -GKI_STENCIL_RADIUS;
-        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+        for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             if (tap->grid != grid) continue;
             below = greater(below, -tap->offset[axis]);
             above = greater(above, tap->offset[axis]);
@@ -88,12 +88,12 @@ static const char *describe_axis(gki_blocking *b, int axis) {
     a->calm_first = gki_int(b->cx, 0);
     a->calm_end = a->extent;
     a->is_seamless = true;
-    for (const gki_stage *stage = s->stages.items; stage < s->stages.items + s->stages.count; stage++) {
+    for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
         gki_reach reach = gki_stage_reach(s, stage, axis);
         a->reach = (gki_reach){a->reach.below + reach.below, a->reach.above + reach.above};
         gki_narrow_to_calm(s, stage, axis, &a->calm_first, &a->calm_end);
         a->is_seamless &= stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis);
-        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+        for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             const gki_stencil_grid *grid = &s->grids.items[tap->grid];
             gk_boundary mode = tap->mode[axis];
             int offset = tap->offset[axis];
@@ -151,7 +151,7 @@ static const char *describe(gki_blocking *b) {
 static gki_nodes inputs_of(const gki_stencil *s) {
     gki_nodes inputs = {0};
     for (size_t i = 0; i < s->grids.count; i++) gki_add_input(&inputs, s->grids.items[i].decl);
-    for (const gki_stage *stage = s->stages.items; stage < s->stages.items + s->stages.count; stage++) {
+    for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
         gki_add_inputs_of(&inputs, stage->forall->kids[0]);
         for (size_t i = 0; i < stage->inputs.count; i++) gki_add_input(&inputs, stage->inputs.items[i]);
     }

@@ -48,7 +48,7 @@ static int lag_of(const gki_layout *layout, const gki_stage *stage, int number) 
     int lag = 0, least = 0, greatest = 0;
     for (size_t i = 0; i < stage->outputs.count; i++)
         lag = greater(lag, gki_version_before(layout, stage->outputs.items[i], number)->lag);
-    for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+    for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
         gki_tap_span(tap, 0, &least, &greatest);
         lag = greater(lag, gki_version_before(layout, tap->grid, number)->lag + greatest + (sideways(tap) > 0));
     }
@@ -100,9 +100,9 @@ static void find_versions(const gki_stencil *s, gki_layout *layout) {
 static const char *find_obstacle(const gki_blocking *b) {
     const gki_stencil *s = b->s;
     int choices = 0;
-    for (const gki_stage *stage = s->stages.items; stage < s->stages.items + s->stages.count; stage++) {
+    for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
         if (!stage->is_total) return "the rule has a guard, an assertion or an integer division, so it can fail";
-        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++) {
+        for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             int places = 1;
             for (int axis = 0; axis < s->rank; axis++) {
                 if (tap->mode[axis] && !gki_spans_domain(b, tap->grid, axis))
@@ -155,7 +155,7 @@ const char *gki_lay_out_pipeline(const gki_blocking *b, gki_layout *layout) {
     find_versions(s, layout);
     choose_patch(s, layout);
     int registers = 0, rim_bytes = 0;
-    for (const gki_version *v = layout->versions.items; v < layout->versions.items + layout->versions.count; v++) {
+    for (const gki_version *v = layout->versions.items; v < GKI_END(&layout->versions); v++) {
         int size = (int)s->grids.items[v->grid].element->size, cells = 1, with_halo = 1;
         for (int axis = 1; axis < s->rank; axis++) {
             cells *= layout->patch[axis];

@@ -177,7 +177,7 @@ static gk_node *take_step(const builder *p, bool calm) {
         enter = gki_then(enter, assign(own_cell(p, gki_version_before(layout, i, 0), 0), passing));
         leave = gki_then(leave, assign(passing, own_cell(p, leaving, layout->lag - leaving->lag)));
     }
-    for (const gki_version *v = layout->versions.items; v < layout->versions.items + layout->versions.count; v++) {
+    for (const gki_version *v = layout->versions.items; v < GKI_END(&layout->versions); v++) {
         work = gki_then(work, exchange(p, v, false));
         if (!v->oldest) continue;
         aging = gki_then(aging, GKI_FILL(&p->q, "age", {"$window", v->window}, {"$AGES", gki_int(p->cx, v->oldest)},

@@ -46,7 +46,7 @@ static bool outputs_hold_ranges(const gki_stencil *s, const gki_stage *stage) {
 static gk_node *take_snapshots(split *p) {
     const gki_stencil *s = p->s;
     gk_node *snapshots = NULL;
-    for (const gki_tap *tap = p->stage->taps.items; tap < p->stage->taps.items + p->stage->taps.count; tap++) {
+    for (const gki_tap *tap = p->stage->taps.items; tap < GKI_END(&p->stage->taps); tap++) {
         const gki_stencil_grid *grid = &s->grids.items[tap->grid];
         gk_node *array = p->from[tap->grid];
         if (!grid->is_written || array->decl != grid->decl || !(tap->offset[0] || tap->offset[1] || tap->offset[2]))

@@ -67,7 +67,7 @@ gk_node *gki_read_tap(const gki_stencil *stencil, const gki_tap *tap, gk_node *a
 }
 
 bool gki_reads_neighbours(const gki_stencil *stencil, bool written) {
-    for (const gki_stage *stage = stencil->stages.items; stage < stencil->stages.items + stencil->stages.count; stage++)
+    for (const gki_stage *stage = stencil->stages.items; stage < GKI_END(&stencil->stages); stage++)
         for (size_t i = 0; i < stage->taps.count; i++) {
             const gki_tap *tap = &stage->taps.items[i];
             bool counts = !written || stencil->grids.items[tap->grid].is_written;

@@ -45,8 +45,8 @@ static int cells_of(const tiling *t) {
 /* A CPU copies coefficients too, because the rows of a large grid can all fall in the same cache sets. */
 static int buffers_of(const tiling *t, size_t grid) {
     if (t->s->grids.items[grid].is_written) return 2;
-    for (const gki_stage *stage = t->s->stages.items; stage < t->s->stages.items + t->s->stages.count; stage++)
-        for (const gki_tap *tap = stage->taps.items; tap < stage->taps.items + stage->taps.count; tap++)
+    for (const gki_stage *stage = t->s->stages.items; stage < GKI_END(&t->s->stages); stage++)
+        for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++)
             for (int axis = 0; axis < t->rank; axis++)
                 if (tap->grid == grid && (tap->offset[axis] || !gki_spans_domain(t->b, grid, axis))) return 0;
     return t->on_cpu;
