@@ -18,6 +18,10 @@ static gk_node *call_with(gki_legalizer *z, const char *name, const gk_node *cal
     return gki_call(z->cx, name, call->count, arguments);
 }
 
+gk_node *gki_c_apart(gki_legalizer *z, gk_node *value) {
+    return gki_call(z->cx, gki_helper_name(z, "apart", NULL, 0), 1, &value);
+}
+
 static gk_node *arithmetic(gki_legalizer *z, const gk_node *call) {
     const gki_type *type = gki_sized(z, gki_operand_type(call));
     const char *name = gki_builtins[call->op].name;
@@ -38,7 +42,10 @@ static gk_node *arithmetic(gki_legalizer *z, const gk_node *call) {
                                  gki_c_value(z, call->kids[1], gki_scalar(GK_INT), false)));
     bool is_native = rule == GKI_RULE_MATH || rule == GKI_RULE_PREDICATE ||
                      ((call->op == GKI_MIN || call->op == GKI_MAX) && gki_is_integer(type));
-    return call_with(z, is_native ? name : gki_typed_helper(z, name, type), call, 0, type, is_native);
+    gk_node *result = call_with(z, is_native ? name : gki_typed_helper(z, name, type), call, 0, type, is_native);
+    return call->type->scalar == GK_INT && (call->op == GKI_MIN || call->op == GKI_MAX || call->op == GKI_CLAMP)
+               ? gki_c_apart(z, result)
+               : result;
 }
 
 static gk_node *bitcast(gki_legalizer *z, const gk_node *call) {

@@ -181,7 +181,10 @@ static gk_node *unary(gki_legalizer *z, const gk_node *node) {
     if (gki_operators[node->op].class == GKI_MEMORY) return gki_unary(node->op, gki_c_expression(z, operand));
     if (gki_known(node) && gki_is_unsigned(node->type) && node->op == GKI_NEG)
         return gki_c_literal(z, node->type, node->value);
-    return gki_unary(node->op, gki_c_value(z, operand, node->type, operand->type->scalar == GK_BOOL));
+    gk_node *result = gki_unary(node->op, gki_c_value(z, operand, node->type, operand->type->scalar == GK_BOOL));
+    /* A comparison written out can become a min too. Source that people read keeps its plain minus. */
+    bool may_lose_sign = node->op == GKI_NEG && !gki_known(node) && gki_sized(z, node->type)->scalar == GK_INT;
+    return may_lose_sign && z->unit->has_offsets ? gki_c_apart(z, result) : result;
 }
 
 static gk_node *choose(gki_legalizer *z, const gk_node *node) {

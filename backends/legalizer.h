@@ -70,6 +70,9 @@ const gki_type *gki_sized(const gki_legalizer *z, const gki_type *type);
 /* builtins.c */
 gk_node *gki_c_builtin(gki_legalizer *z, const gk_node *call);
 
+/* An int that the vendor's compiler may not merge with the operation that uses it. */
+gk_node *gki_c_apart(gki_legalizer *z, gk_node *value);
+
 /* prelude.c. Asks for a row of the prelude, and gives the name of its instance, which is made of the row's and
  * `suffix`. The rest is pairs of a letter and its value, ending with 0. */
 const char *gki_helper_name(gki_legalizer *z, const char *row, const char *suffix, ...);
