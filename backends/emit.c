@@ -46,6 +46,15 @@ const char *gk_emit(gk_node *tree, gk_target target) {
     return GKI_LEAVE(gki_print_traced_unit(unit, target));
 }
 
+gk_status gk_verify(gk_node *tree) {
+    GKI_REQUIRE(tree, GK_FAILED);
+    GKI_ENTER(tree->cx, GK_FAILED);
+    gki_lowering lowering = {.skips_generics = true};
+    legalize(&(gki_unit){0}, &lowering, lower_for(&lowering, tree, GK_OPENCL));
+    GKI_LEAVE(NULL);
+    return GK_OK;
+}
+
 /* The kernels are as the runtime makes them for the devices that have this profile. */
 static void open_host(gki_host *host, gk_node *tree, gk_target target, gk_output_names names) {
     gki_lowering lowering = {0};

@@ -91,6 +91,6 @@ exit_status compile_command(const options *o) {
 exit_status check_command(const options *o) {
     exit_status status = o->operands.count ? SUCCESS : misuse("check needs a .gk file");
     for (size_t i = 0; i < o->operands.count; i++)
-        if (!gk_check(load_tree(o, o->operands.items[i]))) status = library_fault();
+        if (gk_verify(load_tree(o, o->operands.items[i])) != GK_OK) status = library_fault();
     return status;
 }

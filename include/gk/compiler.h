@@ -51,6 +51,9 @@ GK_API gk_node *gk_expression_module(gk_node *expression, gk_node *parameters);
 /* Resolves names and types, and enforces the language's rules. Every function that needs this does it itself. */
 GK_API gk_node *gk_check(gk_node *tree);
 
+/* Checks, and also finds the few mistakes that only compiling does, such as a pointer into two kinds of memory. */
+GK_API gk_status gk_verify(gk_node *tree);
+
 /* Fails if a gk_define names nothing in the tree, which is likely a typing mistake. */
 GK_API gk_status gk_check_defines(gk_node *tree);
 

@@ -30,6 +30,8 @@ typedef struct gki_lowering {
     const char *only; /* the one entry point that is wanted, or NULL for all that are not imported */
     gki_text *notes;  /* where gki_note writes, or NULL */
 
+    bool skips_generics; /* a generic entry point with no instance is no mistake */
+
     /* The rest is the passes' own. */
     gk_context *cx;
     gki_names names; /* all that the module uses */

@@ -195,7 +195,7 @@ static void need_roots(preparer *p, gk_node *module) {
         if (!decl->decl) unnamed = decl;
     }
     if (p->l->entries.count || p->l->only) return;
-    if (unnamed) {
+    if (unnamed && !p->l->skips_generics) {
         gki_report(p->l->cx, unnamed->span, "'%s' is generic, so an instance must be named", unnamed->name);
         gki_hint("define its types, as in -D %s=float", unnamed->kids[GKI_GENERICS]->kids[0]->name);
         gki_raise(p->l->cx);
