@@ -43,9 +43,9 @@ static gk_node *arithmetic(gki_legalizer *z, const gk_node *call) {
     bool is_native = rule == GKI_RULE_MATH || rule == GKI_RULE_PREDICATE ||
                      ((call->op == GKI_MIN || call->op == GKI_MAX) && gki_is_integer(type));
     gk_node *result = call_with(z, is_native ? name : gki_typed_helper(z, name, type), call, 0, type, is_native);
-    return call->type->scalar == GK_INT && (call->op == GKI_MIN || call->op == GKI_MAX || call->op == GKI_CLAMP)
-               ? gki_c_apart(z, result)
-               : result;
+    bool is_extreme = call->op == GKI_MIN || call->op == GKI_MAX || call->op == GKI_CLAMP;
+    bool may_merge = is_extreme && call->type->scalar == GK_INT && !(call->flags & GKI_FEEDS_NO_EXTREME);
+    return may_merge ? gki_c_apart(z, result) : result;
 }
 
 static gk_node *bitcast(gki_legalizer *z, const gk_node *call) {

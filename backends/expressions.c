@@ -27,18 +27,18 @@ static bool has_rows(const gki_legalizer *z, const gk_node *array) {
 
 /* An extreme that is only compared, or used as a subscript, feeds no other. It stays visible, so that a loop with
  * such a limit still unrolls, and a thread's array stays in registers. */
-static gk_node *visible(const gk_node *source, gk_node *value) {
-    bool is_extreme = gki_calls(source, GKI_MIN) || gki_calls(source, GKI_MAX) || gki_calls(source, GKI_CLAMP);
-    return is_extreme && value->kind == GK_CALL_OF && strcmp(value->name, "gk_apart") == 0 ? value->kids[0] : value;
+static gk_node *visible(const gk_node *node) {
+    bool is_extreme = gki_calls(node, GKI_MIN) || gki_calls(node, GKI_MAX) || gki_calls(node, GKI_CLAMP);
+    return is_extreme ? gki_with_flags(node, node->flags | GKI_FEEDS_NO_EXTREME) : (gk_node *)node;
 }
 
 static gk_node *as_offset(gki_legalizer *z, const gk_node *integer, bool scaled) {
     const gki_type *type = gki_sized(z, gki_promoted(integer->type));
     /* Compilers warn of a char as a subscript. */
     bool exactly = z->unit->wide || integer->type->scalar == GK_CHAR;
-    gk_node *value =
-        gki_c_value(z, integer, type->size < 8 && z->unit->wide && scaled ? gki_scalar(GK_LONG) : type, exactly);
-    value = visible(integer, value);
+    gk_node *value = gki_c_value(z, visible(integer),
+                                 type->size < 8 && z->unit->wide && scaled ? gki_scalar(GK_LONG) : type, exactly);
+
     return value->flags & GKI_PARENS ? gki_with_flags(value, value->flags & ~(uint32_t)GKI_PARENS) : value;
 }
 
@@ -171,8 +171,8 @@ static gk_node *binary(gki_legalizer *z, const gk_node *node) {
     const gki_type *type = gki_operation_type(op, kids[0]->type, kids[1]->type);
     gk_node *decided = class == GKI_COMPARISON ? decided_comparison(z, node, gki_sized(z, type)) : NULL;
     if (decided) return decided;
-    convert_operands(z, kids, type, operands);
-    for (int i = 0; i < 2 && class == GKI_COMPARISON; i++) operands[i] = visible(kids[i], operands[i]);
+    convert_operands(z, class == GKI_COMPARISON ? (gk_node *[]){visible(kids[0]), visible(kids[1])} : kids, type,
+                     operands);
     if (op == GKI_DIV && type->scalar == GK_FLOAT) gki_helper_name(z, "rounding", NULL, 0);
     bool divides = (op == GKI_DIV || op == GKI_MOD) && gki_is_integer(type);
     bool may_trap = gki_known(kids[1])

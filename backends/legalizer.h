@@ -70,6 +70,9 @@ const gki_type *gki_sized(const gki_legalizer *z, const gki_type *type);
 /* builtins.c */
 gk_node *gki_c_builtin(gki_legalizer *z, const gk_node *call);
 
+/* On a call of min, max or clamp. Legalising is the last pass, so it can reuse a bit that only subscripts have. */
+enum { GKI_FEEDS_NO_EXTREME = GKI_MAYBE_EMPTY };
+
 /* An int that the vendor's compiler may not merge with the operation that uses it. */
 gk_node *gki_c_apart(gki_legalizer *z, gk_node *value);
 
