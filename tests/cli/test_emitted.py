@@ -36,3 +36,16 @@ class Emitted(InFolder):
             self.assertEqual("\n".join(body), "\n".join(common_part(cuda.with_suffix(".cl"))), cuda.name)
             lines += len(body)
         self.assertGreater(lines, 1000)
+
+    def test_emulated_lanes_are_not_unrolled(self):
+        # Pins: PoCL takes many seconds to compile unrolled copies of a barrier.
+        self.write(
+            "fold.gk",
+            "kernel fold(int x[32]) blocks (b < 1) threads (t < 32) {\n"
+            "    unroll(5);\n"
+            "    for (int i = 0; i < 5; i++) x[t] += lane_xor(x[t], 1 << i);\n"
+            "}\n",
+        )
+        for profile, unrolls in ("nvidia", True), ("cpu", False):
+            self.gkc("fold.gk", "--host", "--profile", profile, "-o", "fold.cl")
+            self.assertEqual("#pragma unroll 5" in (self.folder / "fold.cl").read_text(), unrolls, profile)
