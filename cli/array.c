@@ -4,14 +4,16 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct format {
     const char *extension;
     exit_status (*read)(const char *path, FILE *file, array *a);
-    exit_status (*write)(const char *path, FILE *file, const array *a);
+    exit_status (*write)(const char *path, FILE *file, const array *a, shading s);
+    exit_status (*check)(const char *path, const array *a);
 } format;
 
-static const format FORMATS[] = {{".npy", read_npy, write_npy}};
+static const format FORMATS[] = {{".npy", read_npy, write_npy}, {".png", read_png, write_png, check_png}};
 
 static const format *format_of(const char *path) {
     for (size_t i = 0; i < sizeof FORMATS / sizeof FORMATS[0]; i++)
@@ -45,21 +47,25 @@ exit_status read_array(const char *name, const char *value, array *a) {
     return status;
 }
 
-exit_status check_format(const char *path) {
-    return format_of(path) ? SUCCESS : misuse("cannot tell how to save %s: name a .npy file", path);
+exit_status check_format(const char *path, const array *a) {
+    const format *f = format_of(path);
+    if (!f) return misuse("cannot tell how to save %s: name a .npy or .png file", path);
+    return f->check ? f->check(path, a) : SUCCESS;
 }
 
-exit_status write_array(const char *path, FILE *file, const array *a) { return format_of(path)->write(path, file, a); }
+exit_status write_array(const char *path, FILE *file, const array *a, shading s) {
+    return format_of(path)->write(path, file, a, s);
+}
+
+size_t bytes_left(FILE *file) {
+    struct stat info;
+    return fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) ? (size_t)(info.st_size - ftello(file)) : SIZE_MAX;
+}
 
 static exit_status refuse_element(const char *name, const array *a, size_t index, gk_type type) {
-    char value[NUMBER_TEXT_BYTES], subscripts[GK_MAX_RANK * NUMBER_TEXT_BYTES] = "";
-    size_t stride = array_count(a), used = 0;
+    char value[NUMBER_TEXT_BYTES], subscripts[SUBSCRIPTS_TEXT_BYTES];
     element_text(a, index, value);
-    for (int axis = 0; axis < a->shape.rank; axis++) {
-        stride /= (size_t)a->shape.extents[axis];
-        used += (size_t)snprintf(subscripts + used, sizeof subscripts - used, "[%zu]",
-                                 index / stride % (size_t)a->shape.extents[axis]);
-    }
+    subscripts_text(a, index, subscripts);
     return fault("%s%s is %s, which %s cannot hold", name, subscripts, value, gk_type_text(type));
 }
 

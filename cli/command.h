@@ -11,6 +11,14 @@ typedef struct words {
     size_t count;
 } words;
 
+/* How numbers become colours. */
+typedef struct colour_map colour_map;
+typedef struct shading {
+    const colour_map *map;
+    bool has_range;
+    double low, high;
+} shading;
+
 typedef struct options {
     gk_context *cx; /* has the options that the library knows */
     words operands, outputs, retypes, rewrites;
@@ -20,6 +28,7 @@ typedef struct options {
     bool host, embed;
     bool check, dot;
     bool lowered, json;
+    shading shading;
 } options;
 
 /* Each prints a message to stderr, and gives its status. */

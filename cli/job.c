@@ -53,6 +53,9 @@ static exit_status take_given(job *j, size_t index, array *a) {
     if (!p.rank && array_count(a) != (size_t)lanes)
         return fault("'%s' wants %s, which is %d number%s, but was given %zu", p.name, gk_type_text(p.type), lanes,
                      lanes > 1 ? "s" : "", array_count(a));
+    if (a->channels && (lanes > 1 || p.rank == 2) && a->channels != lanes)
+        return fault("'%s' holds %s, which is %d channel%s, but its picture has %d", p.name, gk_type_text(p.type),
+                     lanes, lanes > 1 ? "s" : "", a->channels);
     if (p.rank && lanes > 1 && !array_count(a) && a->shape.rank == p.rank && p.rank < GK_MAX_RANK)
         a->shape.extents[a->shape.rank++] = lanes;
     if (p.rank && lanes > 1 && (!a->shape.rank || a->shape.extents[a->shape.rank - 1] != lanes))

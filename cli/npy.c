@@ -101,9 +101,10 @@ exit_status read_npy(const char *path, FILE *file, array *a) {
     return SUCCESS;
 }
 
-exit_status write_npy(const char *path, FILE *file, const array *a) {
+exit_status write_npy(const char *path, FILE *file, const array *a, shading s) {
     char header[512];
     (void)path;
+    (void)s;
     int length = snprintf(header, sizeof header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
                           gk_type_size(a->type) == 1 ? '|' : '<', CODES[a->type]);
     for (int axis = 0; axis < a->shape.rank; axis++)

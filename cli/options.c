@@ -1,5 +1,5 @@
 /* Reading the command line. */
-#include "command.h"
+#include "picture.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -16,10 +16,12 @@ static const char HELP[] =
     "       gkc ast FILE.gk [--json|--dot]    show the checked tree\n"
     "       gkc devices [--json]              list the devices\n"
     "\n"
-    "An argument is name=value: a number, true or false, a list such as [[1,2],[3,4]], or a .npy file.\n"
+    "An argument is name=value: a number, true or false, a list such as [[1,2],[3,4]], or a .npy or .png file.\n"
     "Sizes can be given too. A writable array that is not given starts as zeros.\n"
     "\n"
     "  -o FILE, -o name=FILE    write the output, or save one array; repeatable\n"
+    "  --colormap NAME          save numbers as colours: gray, viridis, inferno, magma, coolwarm\n"
+    "  --range LOW:HIGH         the numbers at the map's ends; or of no colour and full colour\n"
     "  -D NAME=VALUE            override a constant or a type\n"
     "  -I FOLDER                look for imports there too\n"
     "  --retype FROM=TO         change element types: int=float, or in,out=float\n"
@@ -58,6 +60,8 @@ enum {
     ARCH,
     PREFIX,
     DEPFILE,
+    COLORMAP,
+    RANGE,
     SWITCH
 };
 
@@ -81,6 +85,8 @@ static const struct option LONG_OPTIONS[] = {
     {"arch", required_argument, NULL, ARCH},
     {"prefix", required_argument, NULL, PREFIX},
     {"depfile", required_argument, NULL, DEPFILE},
+    {"colormap", required_argument, NULL, COLORMAP},
+    {"range", required_argument, NULL, RANGE},
     {"debug", no_argument, NULL, SWITCH + GK_DEBUG},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -127,6 +133,8 @@ static exit_status take(options *o, int option, const char *value) {
     case ARCH: o->architectures.items[o->architectures.count++] = value; return SUCCESS;
     case PREFIX: o->prefix = value; return SUCCESS;
     case DEPFILE: o->depfile = value; return SUCCESS;
+    case COLORMAP: return choose_colour_map(value, &o->shading);
+    case RANGE: return choose_range(value, &o->shading);
     case JSON: o->json = true; return SUCCESS;
     default: gk_set_option(o->cx, (gk_option)(option - SWITCH), true); return SUCCESS;
     }

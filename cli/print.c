@@ -36,6 +36,16 @@ void element_text(const array *a, size_t index, char text[NUMBER_TEXT_BYTES]) {
         snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64, value.integer);
 }
 
+void subscripts_text(const array *a, size_t index, char text[SUBSCRIPTS_TEXT_BYTES]) {
+    size_t stride = array_count(a), used = 0;
+    text[0] = '\0';
+    for (int axis = 0; axis < a->shape.rank; axis++) {
+        stride /= (size_t)a->shape.extents[axis];
+        used += (size_t)snprintf(text + used, SUBSCRIPTS_TEXT_BYTES - used, "[%zu]",
+                                 index / stride % (size_t)a->shape.extents[axis]);
+    }
+}
+
 static void print_axis(const array *a, int axis, size_t row, int margin) {
     char text[NUMBER_TEXT_BYTES];
     if (axis == a->shape.rank) {

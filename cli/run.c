@@ -15,14 +15,15 @@ static exit_status find_output(const job *j, const char *request, size_t *index,
     if (*path == request && (writable != 1 || (request[length] && strcspn(request, "/") > length)))
         return misuse("-o takes name=FILE, where the name is an array of %s; '%s' is not that", gk_entry_name(j->entry),
                       request);
-    return j->buffers[*index] ? check_format(*path)
-                              : misuse("'%.*s' is no array, so it cannot be saved", (int)length, request);
+    return j->buffers[*index]
+               ? check_format(*path, &(array){gk_buffer_type(j->buffers[*index]), gk_buffer_shape(j->buffers[*index])})
+               : misuse("'%.*s' is no array, so it cannot be saved", (int)length, request);
 }
 
-static exit_status show(const job *j, size_t index, const output *out, bool bare) {
+static exit_status show(const job *j, const options *o, size_t index, const output *out, bool bare) {
     array a = {0};
     exit_status status = fetch_array(j, index, &a);
-    if (status == SUCCESS && out) status = write_array(out->path, out->file, &a);
+    if (status == SUCCESS && out) status = write_array(out->path, out->file, &a, o->shading);
     if (status == SUCCESS && !out && bare && a.shape.rank == 1 && a.shape.extents[0] == 1) a.shape.rank = 0;
     if (status == SUCCESS && !out) print_array(bare ? NULL : gk_entry_parameter(j->entry, index).name, &a);
     free(a.data);
@@ -39,9 +40,9 @@ static exit_status finish_job(const job *j, const options *o, bool bare) {
         status = library_fault();
     for (size_t i = 0; i < count && status == SUCCESS; i++)
         if ((status = open_output(&outputs[i], outputs[i].path)) == SUCCESS)
-            status = show(j, indices[i], &outputs[i], bare);
+            status = show(j, o, indices[i], &outputs[i], bare);
     for (size_t i = 0; !count && i < j->count && status == SUCCESS; i++)
-        if (gk_entry_parameter(j->entry, i).is_writable) status = show(j, i, NULL, bare);
+        if (gk_entry_parameter(j->entry, i).is_writable) status = show(j, o, i, NULL, bare);
     status = finish_outputs(outputs, count, status);
     free(outputs);
     free(indices);
