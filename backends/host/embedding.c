@@ -121,7 +121,8 @@ static void append_loader(const embedder *e, gki_text *code) {
                 e->free, module);
 }
 
-const gk_outputs *gki_print_embedding(gki_host *h, const gk_package *package) {
+const gk_outputs *gki_emit_embedding(gk_node *tree, const gk_package *package, gk_output_names names) {
+    gki_host *h = gki_new_host(tree, GK_OPENCL, names, false);
     embedder e = {h, gki_host_symbol(h, "module"), .arrays = {h->cx}};
     e.load = gki_host_symbol(h, "load");
     e.free = gki_host_symbol(h, "free");

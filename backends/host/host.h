@@ -9,13 +9,21 @@
 
 typedef struct gki_export {
     const char *name, *symbol; /* in the source, and in C */
-    const gk_node *lowered;
+    const gk_node *lowered;    /* in the first version */
 } gki_export;
+
+/* The module, lowered for one width of isize. */
+typedef struct gki_host_version {
+    gki_unit unit;
+    gki_map entries;     /* the lowering's */
+    size_t first_kernel; /* among those of all versions */
+} gki_host_version;
 
 typedef struct gki_host {
     gk_context *cx;
     gk_output_names output;
-    const gki_unit *unit;
+    gki_host_version versions[2]; /* the narrow one is first */
+    size_t version_count;
     gki_legalizer namer;
     gki_names symbols;
     GKI_ARRAY(gki_export) exports;
@@ -26,14 +34,18 @@ typedef struct gki_host {
 
     /* The plan's functions, callees first. */
     gki_printer plan;
+    const gki_host_version *version; /* that is being printed */
     gki_map routines;
     bool passes_offsets;
     size_t slots, most_slots; /* of scratch memory, in the routine that is being printed */
     const gki_type *returns;
+    gk_node *tree;
 } gki_host;
 
-/* interface.c. `entries` is the lowering's. */
-void gki_open_host(gki_host *h, gk_node *tree, const gki_unit *unit, const gki_map *entries, gk_output_names names);
+/* interface.c. With `both_widths`, there are two versions unless isize has been defined. */
+gki_host *gki_new_host(gk_node *tree, gk_target target, gk_output_names names, bool both_widths);
+
+const gk_node *gki_lowered_entry(const gki_host_version *version, const char *name);
 
 /* A prefixed name that no entry point or struct has. */
 const char *gki_host_symbol(gki_host *h, const char *stem);
@@ -84,7 +96,16 @@ gk_node *gki_host_variable(gki_host *h, const char *type, const char *name, gk_n
 void gki_host_print_function(gki_host *h, const char *head, const gki_nodes *body);
 
 /* launchers.c and embedding.c: the two kinds of output. */
-const gk_outputs *gki_print_launchers(gki_host *h, gk_target target);
-const gk_outputs *gki_print_embedding(gki_host *h, const gk_package *package);
+const gk_outputs *gki_emit_launchers(gk_node *tree, gk_target target, gk_output_names names);
+const gk_outputs *gki_emit_embedding(gk_node *tree, const gk_package *package, gk_output_names names);
+
+/* The entry points that backends/emit.c calls. */
+static inline void gki_open_host(gki_host *h, gk_node *tree, const gki_unit *unit, const gki_map *entries,
+                                 gk_output_names names) {
+    (void)unit, (void)entries;
+    *h = (gki_host){.output = names, .tree = tree};
+}
+#define gki_print_launchers(h, target) gki_emit_launchers((h)->tree, target, (h)->output)
+#define gki_print_embedding(h, package) gki_emit_embedding((h)->tree, package, (h)->output)
 
 #endif

@@ -1,6 +1,7 @@
 /* What a generated header shows of a module: names, types and the frame around its functions. */
 #include "backends/host/host.h"
 #include "backends/origin.h"
+#include "passes/lower/lower.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -30,37 +31,63 @@ static const char *prefixed(const gki_host *h, const char *name) {
 
 const char *gki_host_symbol(gki_host *h, const char *stem) { return gki_fresh(&h->symbols, prefixed(h, stem)); }
 
-static void add_export(gki_host *h, const gk_node *entry, const char *lowered_name) {
-    if (!lowered_name) {
+/* The kernels are as the runtime makes them for the devices that have this profile. */
+static void add_version(gki_host *h, gk_node *tree, gk_target target, bool wide) {
+    gk_context *cx = tree->cx;
+    gki_lowering lowering = {gki_choose_profile(cx, target == GK_OPENCL ? "gpu" : "nvidia"), wide,
+                             cx->options[GK_CHECKED]};
+    gk_node *lowered = gki_lower(&lowering, tree);
+    bool maybe_cpu = target == GK_OPENCL && !lowering.profile->has_lanes;
+    gki_host_version *version = &h->versions[h->version_count];
+    *version = (gki_host_version){{wide, .reports_faults = lowering.guards, .has_offsets = true, .in_namespace = true,
+                                   .inlines_math = lowering.profile->is_cpu, .traps_division = maybe_cpu,
+                                   .emulates_lanes = maybe_cpu},
+                                  lowering.entries,
+                                  h->version_count++ ? h->versions[0].unit.kernels.count : 0};
+    gki_legalize(&version->unit, lowered);
+    gki_take_names(&h->namer.names, lowered);
+}
+
+const gk_node *gki_lowered_entry(const gki_host_version *version, const char *name) {
+    const char *lowered_name = gki_map_get(&version->entries, name);
+    GKI_EACH (decl, version->unit.lowered)
+        if (gki_is_entry(decl) && decl->name == lowered_name) return decl;
+    return NULL;
+}
+
+static void add_export(gki_host *h, const gk_node *entry) {
+    const gk_node *lowered = gki_lowered_entry(h->versions, entry->name);
+    if (!lowered) {
         gki_report(h->cx, entry->span, "'%s' is generic, so an instance must be named", entry->name);
         gki_hint("define its types, as in -D %s=float", entry->kids[GKI_GENERICS]->kids[0]->name);
         gki_raise(h->cx);
     }
-    gki_export added = {entry->name, gki_host_symbol(h, entry->name)};
-    GKI_EACH (decl, h->unit->lowered)
-        if (gki_is_entry(decl) && decl->name == lowered_name) added.lowered = decl;
+    gki_export added = {entry->name, gki_host_symbol(h, entry->name), lowered};
     GKI_PUSH(h->cx, &h->exports, added);
 }
 
-void gki_open_host(gki_host *h, gk_node *tree, const gki_unit *unit, const gki_map *entries, gk_output_names names) {
+gki_host *gki_new_host(gk_node *tree, gk_target target, gk_output_names names, bool both_widths) {
     gk_context *cx = tree->cx;
     check_names(cx, names);
+    gki_host *h = GKI_NEW(cx, gki_host, 1);
     *h = (gki_host){cx,
                     names,
-                    unit,
                     .namer = {.cx = cx, .names = {cx}},
                     .symbols = {cx},
                     .types = {cx},
                     .layouts = {cx},
                     .plan = {.text = {cx}, .for_c = true}};
-    gki_take_names(&h->namer.names, unit->lowered);
-    GKI_EACH (decl, tree)
-        if (gki_is_entry(decl)) add_export(h, decl, gki_map_get(entries, decl->name));
+    add_version(h, tree, target, gki_defines_wide(cx));
+    if (both_widths && !gki_defined(cx, "isize")) add_version(h, tree, target, true);
+    const gk_node *checked = gki_check(tree);
+    GKI_EACH (decl, checked)
+        if (gki_is_entry(decl)) add_export(h, decl);
     if (!h->exports.count) gki_fail(cx, tree->span, "there is no kernel and no program to make a function for");
-    GKI_EACH (decl, unit->lowered)
+    GKI_EACH (decl, h->versions[0].unit.lowered)
         if (decl->kind == GK_STRUCT) gki_host_symbol(h, decl->name);
     const char *path = gki_user_place(h->exports.items[0].lowered).path;
     h->origin = path ? gki_file_name(path) : "a tree";
+    return h;
 }
 
 /* A variable gives way to the C library's functions and types, to <complex.h>, and to generated names. */
@@ -113,10 +140,10 @@ const char *gki_host_type(gki_host *h, const gki_type *type) {
         [GKI_ISIZE] = "int64_t",  [GKI_UNSIZED] = "double"};
     if (type->kind == GKI_VOID) return "void";
     if (gki_is_scalar(type)) return NAMES[type->scalar];
-    const char *name = gki_map_get(&h->type_names, type);
+    const char *name = gki_map_get(&h->type_names, type->name);
     if (name) return name;
     name = type->decl ? define_struct(h, type) : define_vector(h, type);
-    gki_map_put(h->cx, &h->type_names, type, name);
+    gki_map_put(h->cx, &h->type_names, type->name, name);
     return name;
 }
 

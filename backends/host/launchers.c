@@ -48,10 +48,10 @@ static void add_line(gki_host *h, gki_nodes *body, const char *line) {
     GKI_PUSH(h->cx, body, gki_make_named(h->cx, GKI_VERBATIM, line, 0, NULL));
 }
 
-/* A launcher has one width of isize, so it refuses the calls for which the runtime would take the other. */
+/* Chooses the width of isize as the runtime does. gk_given has seen to the arrays. */
 static void check_width(gki_host *h, const gk_node *entry, gki_nodes *body) {
     gki_nodes tests = {0};
-    if (h->unit->wide) return;
+    if (h->versions[0].unit.wide) return;
     GKI_EACH (parameter, entry->kids[GKI_PARAMETERS])
         if (gki_is_scalar(parameter->type) && parameter->type->scalar == GKI_ISIZE)
             GKI_PUSH(h->cx, body,
@@ -67,10 +67,19 @@ static void check_width(gki_host *h, const gk_node *entry, gki_nodes *body) {
     add_line(h, body, "gk->lenient = false;");
 }
 
+static gk_node *call_version(gki_host *h, size_t version, const gki_export *entry, const gki_nodes *arguments,
+                             size_t first_slot, size_t *slots) {
+    h->version = &h->versions[version];
+    const gki_host_routine *routine = gki_host_routine_of(h, gki_lowered_entry(h->version, entry->name));
+    if (first_slot + routine->slots > *slots) *slots = first_slot + routine->slots;
+    gk_node *slot = routine->slots ? gki_int(h->cx, (int64_t)first_slot) : gki_nothing(h->cx);
+    return GKI_RUN_CALL(h, routine->name, slot, gki_list(h->cx, arguments));
+}
+
 /* Returns how many slots of scratch memory the call can use. */
 static size_t print_launcher(gki_host *h, const gki_export *entry, gk_target target) {
     gk_context *cx = h->cx;
-    const gki_host_routine *routine = gki_host_routine_of(h, entry->lowered);
+    h->version = h->versions;
     gki_nodes body = {0}, arrays = {0}, arguments = {0};
     gki_text writable = {.cx = cx};
     GKI_EACH (parameter, entry->lowered->kids[GKI_PARAMETERS]) {
@@ -95,13 +104,15 @@ static size_t print_launcher(gki_host *h, const gki_export *entry, gk_target tar
         GKI_PUSH(
             cx, &body,
             GKI_RUN_CALL(h, "gk_separate", gki_name(cx, "gk_arrays"), gki_string_literal(cx, gki_string(&writable))));
-    gk_node *slot = routine->slots ? gki_int(cx, (int64_t)(FIRST_COPY_SLOT + arrays.count)) : gki_nothing(cx);
-    GKI_PUSH(cx, &body,
-             gki_if(GKI_HOST_CALL(h, "gk_ok", gki_name(cx, "gk")),
-                    GKI_RUN_CALL(h, routine->name, slot, gki_list(cx, &arguments))));
+    size_t slots = 0;
+    for (size_t i = 0; i < h->version_count; i++) {
+        gk_node *chosen = GKI_RUN_CALL(h, "gk_takes", gki_int(cx, h->versions[i].unit.wide ? 64 : 32));
+        GKI_PUSH(cx, &body,
+                 gki_if(chosen, call_version(h, i, entry, &arguments, FIRST_COPY_SLOT + arrays.count, &slots)));
+    }
     add_line(h, &body, "return gk_end(gk);");
     gki_host_print_function(h, gki_format(cx, "%s%s", PLATFORMS[target].linkage, signature(h, entry, target)), &body);
-    return FIRST_COPY_SLOT + arrays.count + routine->slots;
+    return slots;
 }
 
 static bool calls_function(const char *code, const char *name) {
@@ -142,54 +153,79 @@ static void append_string(gki_text *text, gk_node *literal) {
     gki_appendf(text, "    %s,\n", gki_string(&printer.text));
 }
 
-/* What the support code knows of the module. */
-static void append_tables(gki_host *h, gki_text *text, gk_target target, size_t slots) {
-    const gki_unit *unit = h->unit;
-    size_t most_arguments = 1;
+static const char *namespace_of(const gki_host *h, const gki_host_version *version) {
+    return gki_format(h->cx, "gk_kernels%s_of_%s", version == h->versions ? "" : "64", h->output.prefix);
+}
+
+static size_t most_arguments(const gki_unit *unit, size_t most) {
     for (size_t i = 0; i < unit->kernels.count; i++) {
         const gki_kernel *kernel = &unit->kernels.items[i];
         size_t count = 2 * kernel->source->kids[GKI_PARAMETERS]->count + kernel->source->decl->count +
                        kernel->sized_at_launch.count + 1;
-        if (count > most_arguments) most_arguments = count;
+        if (count > most) most = count;
     }
-    gki_appendf(text, "\ntypedef %s gk_isize;\n", unit->wide ? "int64_t" : "int32_t");
+    return most;
+}
+
+/* What the support code knows of the module. In each table, the narrow version's rows come first. */
+static void append_tables(gki_host *h, gki_text *text, gk_target target, size_t slots) {
+    gki_text kernels = {.cx = h->cx}, sites = {.cx = h->cx};
+    size_t kernel_count = 0, site_count = 0, arguments = 1;
+    for (const gki_host_version *version = h->versions; version < h->versions + h->version_count; version++) {
+        const gki_unit *unit = &version->unit;
+        for (size_t i = 0; i < unit->kernels.count; i++, kernel_count++)
+            if (target == GK_CUDA)
+                gki_appendf(&kernels, "    (const void *)%s::%s,\n", namespace_of(h, version),
+                            unit->kernels.items[i].symbol);
+            else
+                append_string(&kernels, gki_string_literal(h->cx, unit->kernels.items[i].symbol));
+        for (size_t i = 0; i < unit->sites.count; i++, site_count++)
+            append_string(&sites, gki_host_fault(unit->sites.items[i]));
+        arguments = most_arguments(unit, arguments);
+    }
+    const gki_unit *first = &h->versions[0].unit;
     gki_appendf(text,
-                "enum { GK_KERNELS = %zu, GK_SLOTS = %zu, GK_ARGUMENTS = %zu, GK_SITES = %zu, GK_FAST_MATH = %d };\n",
-                unit->kernels.count, slots, most_arguments, unit->sites.count, h->cx->options[GK_FAST_MATH]);
-    gki_appendf(text, "__attribute__((unused)) static const %s *const gk_kernels[] = {\n",
-                target == GK_CUDA ? "void" : "char");
-    for (size_t i = 0; i < unit->kernels.count; i++)
-        if (target == GK_CUDA)
-            gki_appendf(text, "    (const void *)gk_kernels_of_%s::%s,\n", h->output.prefix,
-                        unit->kernels.items[i].symbol);
-        else
-            append_string(text, gki_string_literal(h->cx, unit->kernels.items[i].symbol));
-    gki_append(text, "    NULL};\nstatic const char *const gk_sites[] = {\n");
-    for (size_t i = 0; i < unit->sites.count; i++) append_string(text, gki_host_fault(unit->sites.items[i]));
-    gki_appendf(text, "    \"a kernel wrote outside its arrays\"};\n%s", gki_string(&h->layouts));
+                "\nenum { GK_KERNELS = %zu, GK_SLOTS = %zu, GK_ARGUMENTS = %zu, GK_SITES = %zu, GK_FAST_MATH = %d };\n",
+                kernel_count, slots, arguments, site_count, h->cx->options[GK_FAST_MATH]);
+    gki_appendf(text,
+                "enum { GK_LEAST_BITS = %d, GK_MOST_BITS = %d, GK_NARROW_KERNELS = %zu, GK_NARROW_SITES = %zu };\n",
+                first->wide ? 64 : 32, first->wide || h->version_count > 1 ? 64 : 32,
+                first->wide ? 0 : first->kernels.count, first->wide ? 0 : first->sites.count);
+    gki_appendf(text, "__attribute__((unused)) static const %s *const gk_kernels[] = {\n%s    NULL};\n",
+                target == GK_CUDA ? "void" : "char", gki_string(&kernels));
+    gki_appendf(text, "static const char *const gk_sites[] = {\n%s    \"a kernel wrote outside its arrays\"};\n%s",
+                gki_string(&sites), gki_string(&h->layouts));
 }
 
 /* In a namespace, two modules can have kernels of one name. The prelude's own include must not be its first. */
-static void append_cuda_kernels(gki_host *h, gki_text *text, const char *kernels) {
+static void append_cuda_kernels(gki_host *h, gki_text *text, const char *const kernels[]) {
     if (h->cx->options[GK_FAST_MATH]) gki_append(text, "\n// Build with --use_fast_math.\n");
-    gki_appendf(text, "\n#include <stdio.h>\n\nnamespace gk_kernels_of_%s {\n\n%s", h->output.prefix, kernels);
-    if (h->cx->options[GK_LINE_DIRECTIVES]) {
-        int line = 2;
-        for (const char *c = gki_string(text); *c; c++) line += *c == '\n';
-        gki_appendf(text, "%s\n", gki_line_directive(h->cx, line, h->output.code));
+    gki_append(text, "\n#include <stdio.h>\n");
+    for (size_t i = 0; i < h->version_count; i++) {
+        if (i) gki_append(text, "\n// The same kernels for over 2^30 elements.");
+        gki_appendf(text, "\nnamespace %s {\n\n%s", namespace_of(h, &h->versions[i]), kernels[i]);
+        if (h->cx->options[GK_LINE_DIRECTIVES]) {
+            int line = 2;
+            for (const char *c = gki_string(text); *c; c++) line += *c == '\n';
+            gki_appendf(text, "%s\n", gki_line_directive(h->cx, line, h->output.code));
+        }
+        gki_append(text, "\n} // namespace\n");
     }
-    gki_append(text, "\n} // namespace\n");
 }
 
-static void append_opencl_kernels(gki_host *h, gki_text *text, const char *kernels) {
-    gki_append(text, "\nstatic const char *gk_source[] = {\n");
-    for (const char *line = kernels; *line;) {
-        size_t length = strcspn(line, "\n");
-        length += line[length] == '\n';
-        append_string(text, gki_string_literal(h->cx, gki_intern_bytes(h->cx, line, length)));
-        line += length;
+static void append_opencl_kernels(gki_host *h, gki_text *text, const char *const kernels[]) {
+    size_t narrow_lines = 0;
+    gki_append(text, "\n__attribute__((unused)) static const char *gk_source[] = {\n");
+    for (size_t i = 0; i < h->version_count; i++) {
+        if (i) gki_append(text, "    // The same kernels for over 2^30 elements.\n");
+        for (const char *line = kernels[i]; *line; narrow_lines += !h->versions[i].unit.wide) {
+            size_t length = strcspn(line, "\n");
+            length += line[length] == '\n';
+            append_string(text, gki_string_literal(h->cx, gki_intern_bytes(h->cx, line, length)));
+            line += length;
+        }
     }
-    gki_append(text, "    \"\\n\"};\n");
+    gki_appendf(text, "    \"\\n\"};\nenum { GK_NARROW_LINES = %zu };\n", narrow_lines);
 }
 
 static const char *header_of(gki_host *h, gk_target target, const char *error, const char *release) {
@@ -208,11 +244,13 @@ static const char *header_of(gki_host *h, gk_target target, const char *error, c
     return gki_host_header(h, p->includes, gki_string(&text));
 }
 
-const gk_outputs *gki_print_launchers(gki_host *h, gk_target target) {
+const gk_outputs *gki_emit_launchers(gk_node *tree, gk_target target, gk_output_names names) {
+    gki_host *h = gki_new_host(tree, target, names, true);
     gk_context *cx = h->cx;
     const platform *p = &PLATFORMS[target];
     const char *error = gki_host_symbol(h, "error"), *release = gki_host_symbol(h, "release");
-    const char *kernels = gki_print_traced_unit(*h->unit, target);
+    const char *kernels[GKI_COUNT(h->versions)] = {NULL};
+    for (size_t i = 0; i < h->version_count; i++) kernels[i] = gki_print_traced_unit(h->versions[i].unit, target);
     size_t slots = 0;
     h->passes_offsets = target == GK_OPENCL;
     for (size_t i = 0; i < h->exports.count; i++) {
@@ -240,6 +278,6 @@ const gk_outputs *gki_print_launchers(gki_host *h, gk_target target) {
 
     gk_outputs *outputs = GKI_NEW(cx, gk_outputs, 1);
     *outputs = (gk_outputs){header_of(h, target, error, release), gki_string(&code),
-                            target == GK_OPENCL ? gki_format(cx, "%s%s", gki_host_banner(h), kernels) : NULL};
+                            target == GK_OPENCL ? gki_format(cx, "%s%s", gki_host_banner(h), kernels[0]) : NULL};
     return outputs;
 }

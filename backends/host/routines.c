@@ -145,8 +145,8 @@ static void choose_grid(gki_host *h, const gk_node *kernel, gki_nodes *body) {
 static void launch_kernel(gki_host *h, const gk_node *source, gki_nodes *body) {
     const gk_node *parameters = source->kids[GKI_PARAMETERS];
     size_t index = 0;
-    while (h->unit->kernels.items[index].source != source) index++;
-    const gki_kernel *kernel = &h->unit->kernels.items[index];
+    while (h->version->unit.kernels.items[index].source != source) index++;
+    const gki_kernel *kernel = &h->version->unit.kernels.items[index];
     GKI_EACH (node, source->kids[GKI_BODY]) {
         if (!(node->flags & GKI_ON_HOST)) break;
         if (!(node->flags & GKI_WIDTH_TEST)) GKI_PUSH(h->cx, body, statement(h, node));
@@ -161,7 +161,7 @@ static void launch_kernel(gki_host *h, const gk_node *source, gki_nodes *body) {
         GKI_PUSH(h->cx, body,
                  GKI_RUN_CALL(h, "gk_pass_shared", gki_host_shape(h, kernel->sized_at_launch.items[i]->type)));
     if (kernel->can_fault) GKI_PUSH(h->cx, body, GKI_HOST_CALL(h, "gk_pass_faults", word(h, "gk")));
-    GKI_PUSH(h->cx, body, GKI_RUN_CALL(h, "gk_launch", number(h, index)));
+    GKI_PUSH(h->cx, body, GKI_RUN_CALL(h, "gk_launch", number(h, h->version->first_kernel + index)));
 }
 
 void gki_host_print_function(gki_host *h, const char *head, const gki_nodes *body) {
@@ -210,7 +210,8 @@ const gki_host_routine *gki_host_routine_of(gki_host *h, const gk_node *callable
     if (callable->type->kind != GKI_VOID && gki_last(source)->kind != GK_RETURN)
         GKI_PUSH(h->cx, &body, gki_make(h->cx, GK_RETURN, GKI_KIDS(number(h, 0))));
     routine = GKI_NEW(h->cx, gki_host_routine, 1);
-    *routine = (gki_host_routine){gki_format(h->cx, "gk_run_%s", callable->name), h->most_slots};
+    const char *name = gki_format(h->cx, "gk_%s_%s", h->version == h->versions ? "run" : "run64", callable->name);
+    *routine = (gki_host_routine){name, h->most_slots};
     gki_host_print_function(h, head_of(h, callable, routine), &body);
     gki_map_put(h->cx, &h->routines, callable, routine);
     h->slots = slots;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SKIPPED = 77, H = 5, W = 40, N = H * W };
+enum { SKIPPED = 77, H = 8, W = 40, N = H * W, SUB_BUFFER_ORIGIN = 512 };
 
 static int failures;
 #define CHECK(holds)                                                                                                   \
@@ -25,6 +25,8 @@ static cudaStream_t queue;
 static void open_queue(void) { CHECK(cudaStreamCreate(&queue) == cudaSuccess); }
 static void close_queue(void) { CHECK(alone_release() == cudaSuccess && cudaStreamDestroy(queue) == cudaSuccess); }
 static void discard(memory array) { cudaFree(array); }
+static memory part_of(memory whole, size_t origin, size_t bytes) { return (char *)whole + origin; }
+static void discard_part(memory part) {}
 static void download(void *to, memory from, size_t bytes) { cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost); }
 
 static memory upload(const void *data, size_t bytes) {
@@ -57,6 +59,12 @@ static void close_queue(void) {
 }
 
 static void discard(memory array) { clReleaseMemObject(array); }
+
+static memory part_of(memory whole, size_t origin, size_t bytes) {
+    return clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){origin, bytes}, NULL);
+}
+
+static void discard_part(memory part) { discard(part); }
 
 static void download(void *to, memory from, size_t bytes) {
     clEnqueueReadBuffer(queue, from, CL_TRUE, 0, bytes, to, 0, NULL, NULL);
@@ -102,7 +110,7 @@ static void test_streams(void) {
     CHECK(agree(x.flat.buffer, x.alone) && result[N - 1] == N * (N - 1) / 2.0f);
     x = new_ramp();
     CHECK(!jit_halve(jit, x.flat, 50) && !alone_halve(queue, x.alone, 50, N));
-    CHECK(agree(x.flat.buffer, x.alone) && result[0] == 98 / 4.0f && result[N - 1] == (N - 1) / 4.0f);
+    CHECK(agree(x.flat.buffer, x.alone) && result[0] == 118 / 8.0f && result[N - 1] == (N - 1) / 8.0f);
 }
 
 static void test_grids(void) {
@@ -141,14 +149,13 @@ static void test_faults(void) {
     pair x = new_ramp(), y = new_ramp();
     memory from = upload(indices, sizeof indices);
     CHECK(alone_saxpy(queue, 2, x.alone, y.alone, -1) == BAD_VALUE && says(alone_error(), "negative"));
-    CHECK(alone_saxpy(queue, 2, NULL, y.alone, N) == BAD_VALUE && says(alone_error(), "'x' needs 800 bytes"));
-    CHECK(alone_saxpy(queue, 2, x.alone, y.alone, (1 << 30) + 1) == BAD_VALUE && says(alone_error(), "isize=long"));
+    CHECK(alone_saxpy(queue, 2, NULL, y.alone, N) == BAD_VALUE && says(alone_error(), "'x' needs 1280 bytes"));
     CHECK(alone_shift(queue, x.alone, y.alone, N + 1, N) == BAD_VALUE && says(alone_error(), "negative"));
     CHECK(alone_put(queue, y.alone, 9, 1, 9) == BAD_VALUE && says(alone_error(), "an index is outside 'out'"));
     CHECK(alone_reverse(queue, x.alone, 0, N) == BAD_VALUE && says(alone_error(), "division by zero"));
     CHECK(alone_shift(queue, x.alone, y.alone, -1, N - 1) == BAD_VALUE && says(alone_error(), "outside 'x'"));
 #ifndef ON_CUDA
-    CHECK(alone_saxpy(queue, 2, x.alone, y.alone, N + 1) == BAD_VALUE && says(alone_error(), "'x' needs 804 bytes"));
+    CHECK(alone_saxpy(queue, 2, x.alone, y.alone, N + 1) == BAD_VALUE && says(alone_error(), "'x' needs 1284 bytes"));
 #endif
     CHECK(agree(y.flat.buffer, y.alone));
 
@@ -169,6 +176,34 @@ static void test_faults(void) {
     CHECK(agree(x.flat.buffer, x.alone));
     discard(from);
     discard(out);
+}
+
+/* Each call takes the width of isize that it needs, with that width's kernels and guards. */
+static void test_widths(void) {
+    const int32_t indices[2] = {3, 4};
+    const int64_t factors[] = {7, (1 << 30) + 1, -(1LL << 40), 9};
+    memory at = upload(indices, sizeof indices);
+    for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
+        double out[4] = {0};
+        memory v = upload(out, sizeof out);
+        CHECK(!alone_spread(queue, v, factors[i], at, 4, 1));
+        download(out, v, sizeof out);
+        CHECK(out[3] == 4.0 * (double)factors[i]);
+        CHECK(alone_spread(queue, v, factors[i], at, 4, 2) == FAULT && says(alone_error(), "outside 'out'"));
+        discard(v);
+    }
+    discard(at);
+}
+
+/* A const array that is a part of the written one is read as it was. */
+static void test_parts(void) {
+    memory whole = upload(ramp, sizeof ramp), part = part_of(whole, SUB_BUFFER_ORIGIN, sizeof ramp - SUB_BUFFER_ORIGIN);
+    const int64_t first = SUB_BUFFER_ORIGIN / sizeof(float), count = N - first;
+    CHECK(!alone_saxpy(queue, 2, whole, part, count));
+    download(result, whole, sizeof result);
+    for (int64_t i = 0; i < count; i++) CHECK(result[first + i] == 2 * ramp[i] + ramp[first + i]);
+    discard_part(part);
+    discard(whole);
 }
 
 static void *step_often(void *array) {
@@ -222,6 +257,8 @@ int main(void) {
     test_grids();
     test_scalars();
     test_faults();
+    test_widths();
+    test_parts();
     test_threads();
     close_queue();
     jit_free(jit);

@@ -58,7 +58,7 @@ test_command() {
     printf 'kernel k(float x[n]) over (i < n) {\n\n    if (i > 0)\n        x[i] = 7;\n}\n' >lines.gk
     "$gkc" lines.gk --line-directives --host -o lines.cu
     same "$(grep -B1 -F 'x[i] = 7' lines.cu | head -1 | tr -d ' ')" '#line4"lines.gk"'
-    same "$(grep -nF '"lines.cu"' lines.cu | awk -F'[: ]' '{print $3 - $1}')" 1
+    same "$(grep -nF '"lines.cu"' lines.cu | awk -F'[: ]' '{print $3 - $1}' | uniq)" 1
     lacks '#line' heat.cu
 
     echo 'int mine;' | tee mine.h >kept

@@ -21,8 +21,8 @@ static void gk_pass_copy(gk_run *gk, const void *value, size_t bytes) {
 }
 
 static void gk_pass_size(gk_run *gk, int64_t size) {
-    gk_isize value = (gk_isize)size;
-    gk_pass_copy(gk, &value, sizeof value);
+    int32_t narrow = (int32_t)size;
+    gk_pass_copy(gk, gk->bits == 64 ? (const void *)&size : &narrow, (size_t)gk->bits / 8);
 }
 
 static void gk_pass_array(gk_run *gk, gk_view view) {

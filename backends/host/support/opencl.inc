@@ -15,7 +15,7 @@ typedef struct gk_queue_state {
     cl_command_queue queue;
     cl_context context;
     cl_device_id device;
-    cl_program program;
+    cl_program programs[2]; // with a narrow and with a wide isize, each built at its first launch
     cl_kernel kernels[GK_KERNELS + 1];
     cl_mem scratch[GK_SLOTS];
     size_t scratch_bytes[GK_SLOTS];
@@ -30,10 +30,10 @@ typedef struct {
 static gk_queue_state *gk_queues;
 static pthread_mutex_t gk_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static gk_result gk_build(gk_queue_state *q) {
+static gk_result gk_build(gk_queue_state *q, bool wide) {
     for (const gk_queue_state *other = gk_queues; other; other = other->next)
-        if (other->context == q->context && other->device == q->device)
-            return clRetainProgram(q->program = other->program);
+        if (other->context == q->context && other->device == q->device && other->programs[wide])
+            return clRetainProgram(q->programs[wide] = other->programs[wide]);
     gk_result result = CL_SUCCESS;
     cl_device_fp_config floats = 0;
     clGetDeviceInfo(q->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof floats, &floats, NULL);
@@ -41,16 +41,30 @@ static gk_result gk_build(gk_queue_state *q) {
                           : floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                               ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
                               : "-cl-std=CL1.2 -w";
-    q->program = clCreateProgramWithSource(q->context, sizeof gk_source / sizeof *gk_source, gk_source, NULL, &result);
+    cl_uint first = wide ? (cl_uint)GK_NARROW_LINES : 0;
+    cl_uint end = wide ? (cl_uint)(sizeof gk_source / sizeof *gk_source) : (cl_uint)GK_NARROW_LINES;
+    cl_program program = clCreateProgramWithSource(q->context, end - first, gk_source + first, NULL, &result);
     if (result != CL_SUCCESS) return result;
-    if ((result = clBuildProgram(q->program, 1, &q->device, options, NULL, NULL)) == CL_SUCCESS) return result;
+    if ((result = clBuildProgram(program, 1, &q->device, options, NULL, NULL)) == CL_SUCCESS) {
+        q->programs[wide] = program;
+        return result;
+    }
     size_t size = 0;
-    clGetProgramBuildInfo(q->program, q->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *text = (char *)calloc(size + 1, 1);
-    if (text) clGetProgramBuildInfo(q->program, q->device, CL_PROGRAM_BUILD_LOG, size, text, NULL);
+    if (text) clGetProgramBuildInfo(program, q->device, CL_PROGRAM_BUILD_LOG, size, text, NULL);
     snprintf(gk_reason, sizeof gk_reason, "the kernels could not be built: %.400s", text ? text : "");
     free(text);
-    clReleaseProgram(q->program);
+    clReleaseProgram(program);
+    return result;
+}
+
+static gk_result gk_make_kernel(gk_queue_state *q, int kernel) {
+    bool wide = kernel >= GK_NARROW_KERNELS;
+    pthread_mutex_lock(&gk_lock);
+    gk_result result = q->programs[wide] ? CL_SUCCESS : gk_build(q, wide);
+    pthread_mutex_unlock(&gk_lock);
+    if (result == CL_SUCCESS) q->kernels[kernel] = clCreateKernel(q->programs[wide], gk_kernels[kernel], &result);
     return result;
 }
 
@@ -66,10 +80,6 @@ static gk_result gk_add_queue(cl_command_queue queue) {
     if (!q) return CL_OUT_OF_HOST_MEMORY;
     clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &q->context, NULL);
     clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &q->device, NULL);
-    if ((result = gk_build(q)) != CL_SUCCESS) {
-        free(q);
-        return result;
-    }
     clRetainCommandQueue(q->queue = queue);
     pthread_mutex_init(&q->lock, NULL);
     q->next = gk_queues;
@@ -109,7 +119,8 @@ static gk_result gk_release(cl_command_queue queue) {
         if (q->scratch[slot]) clReleaseMemObject(q->scratch[slot]);
     for (int kernel = 0; kernel < GK_KERNELS; kernel++)
         if (q->kernels[kernel]) clReleaseKernel(q->kernels[kernel]);
-    clReleaseProgram(q->program);
+    for (int wide = 0; wide < 2; wide++)
+        if (q->programs[wide]) clReleaseProgram(q->programs[wide]);
     clReleaseCommandQueue(queue);
     pthread_mutex_destroy(&q->lock);
     free(q);
@@ -134,7 +145,18 @@ static bool gk_can_hold(gk_memory memory, size_t bytes, size_t alignment) {
     return size >= bytes;
 }
 
-static bool gk_overlap(gk_memory a, size_t a_bytes, gk_memory b, size_t b_bytes) { return a == b; }
+// The buffer that a sub-buffer is a part of, and where in it that part starts.
+static gk_memory gk_whole(gk_memory memory, size_t *start) {
+    gk_memory whole = NULL;
+    clGetMemObjectInfo(memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(gk_memory), &whole, NULL);
+    if (whole) clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof *start, start, NULL);
+    return whole ? whole : memory;
+}
+
+static bool gk_overlap(gk_memory a, size_t a_bytes, gk_memory b, size_t b_bytes) {
+    size_t a_start = 0, b_start = 0;
+    return gk_whole(a, &a_start) == gk_whole(b, &b_start) && a_start < b_start + b_bytes && b_start < a_start + a_bytes;
+}
 
 static gk_memory gk_address(gk_memory memory, size_t offset) { return memory; }
 
@@ -159,7 +181,7 @@ static gk_result gk_enqueue(gk_device_use *use, int kernel, gk_work *work) {
     cl_ulong room = 0;
     if (work->shared_bytes) clGetDeviceInfo(q->device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof room, &room, NULL);
     if (work->shared_bytes > room) return CL_OUT_OF_RESOURCES;
-    if (!q->kernels[kernel]) q->kernels[kernel] = clCreateKernel(q->program, gk_kernels[kernel], &result);
+    if (!q->kernels[kernel]) result = gk_make_kernel(q, kernel);
     for (size_t i = 0; i < work->count && result == CL_SUCCESS; i++)
         result = clSetKernelArg(q->kernels[kernel], (cl_uint)i, work->sizes[i], work->values[i]);
     for (int axis = 0; axis < 3; axis++) {

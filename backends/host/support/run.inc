@@ -25,6 +25,7 @@ typedef union {
 // One call. Its first failure sticks: loops end, and no more work is started.
 typedef struct {
     gk_result result;
+    int bits;     // of isize
     bool lenient; // faults in arithmetic are passed over
     gk_device_use use;
     gk_memory faults;
@@ -49,6 +50,7 @@ static bool gk_require(gk_run *gk, bool holds, const char *reason) {
 
 static gk_run *gk_begin(gk_run *gk, gk_handle queue) {
     memset(gk, 0, sizeof *gk);
+    gk->bits = GK_LEAST_BITS;
     gk_reason[0] = '\0';
     gk_note(gk, gk_open(&gk->use, queue), "the queue cannot be used");
     return gk;
@@ -58,7 +60,8 @@ static gk_run *gk_begin(gk_run *gk, gk_handle queue) {
 static bool gk_look_for_faults(gk_run *gk) {
     uint32_t site = 0;
     if (gk->faults && gk_ok(gk)) gk_note(gk, gk_fetch(&gk->use, &site, gk->faults, 0, sizeof site), "the work failed");
-    if (site) gk_note(gk, GK_FAULT, gk_sites[site > (uint32_t)GK_SITES ? (uint32_t)GK_SITES : site - 1]);
+    uint64_t row = (uint64_t)site - 1 + (gk->bits == 64 ? (uint64_t)GK_NARROW_SITES : 0);
+    if (site) gk_note(gk, GK_FAULT, gk_sites[row < (uint64_t)GK_SITES + 1 ? row : (uint64_t)GK_SITES]);
     return gk_ok(gk);
 }
 
@@ -152,8 +155,11 @@ static gk_view gk_scratch(gk_run *gk, int slot, gk_view view) {
 static bool gk_is_narrow(int64_t value) { return value >= -(1 << 30) && value <= 1 << 30; }
 
 static void gk_need_narrow(gk_run *gk, bool fits) {
-    gk_require(gk, fits || sizeof(gk_isize) == 8, "over 2^30 elements need code generated with -D isize=long");
+    if (!fits) gk->bits = 64;
+    gk_require(gk, gk->bits <= GK_MOST_BITS, "over 2^30 elements need code that was not generated with -D isize=int");
 }
+
+static bool gk_takes(const gk_run *gk, int bits) { return gk_ok(gk) && gk->bits == bits; }
 
 static gk_view gk_given(gk_run *gk, const char *name, gk_memory memory, size_t alignment, gk_view view) {
     size_t bytes = gk_bytes(gk, &view);
