@@ -38,7 +38,7 @@ class CudaDriver(InFolder):
     def setUp(self):
         super().setUp()
         # Every other function succeeds and does nothing, under both names that cuda.h may give it.
-        names = re.findall(r"X\((cu\w+)\)", (ROOT / "runtime/cuda.c").read_text())
+        names = re.findall(r"X\((cu\w+)\)", (ROOT / "runtime/cuda/state.h").read_text())
         rest = [name + end for name in names for end in ("", "_v2") if f" {name}{end}(" not in STAND_IN]
         self.write("driver.c", STAND_IN + "".join(f"int {name}(void) {{ return 0; }}\n" for name in rest))
         self.call("cc", "-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1")

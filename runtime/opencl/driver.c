@@ -1,54 +1,28 @@
 /* The OpenCL driver, through the ICD loader. Devices are numbered across platforms, GPUs first. */
-#include "runtime/driver.h"
+#include "runtime/opencl/state.h"
 #include "support/system.h"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* clang-format off */
-#define FUNCTIONS(X)                                                                                                   \
-    X(clGetPlatformIDs) X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext)                    \
-    X(clCreateCommandQueue) X(clReleaseCommandQueue) X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueWriteBuffer)   \
-    X(clEnqueueReadBuffer) X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) X(clFinish) X(clFlush)                        \
-    X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramBuildInfo)               \
-    X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel) X(clReleaseKernel) X(clGetKernelWorkGroupInfo)           \
-    X(clSetKernelArg) X(clEnqueueNDRangeKernel)
-/* clang-format on */
-
 enum { MAX_PLATFORMS = 16, NVIDIA_VENDOR = 0x10de };
 
-typedef struct opencl_api {
-    FUNCTIONS(GKI_FUNCTION_MEMBER)
-} opencl_api;
-
-typedef struct opencl {
-    opencl_api api;
-    cl_device_id device;
-    cl_context context;
-    cl_command_queue queue;
-    cl_device_fp_config floats;
-    bool has_unsent_work;
-} opencl;
-
-#define QUERY(api, device, what, place) (api)->clGetDeviceInfo(device, what, sizeof(place), &(place), NULL)
-
-static gk_status check(cl_int result, const char *action) {
+gk_status gki_opencl_check(cl_int result, const char *action) {
     if (result == CL_SUCCESS) return GK_OK;
     bool memory = result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY ||
                   result == CL_INVALID_BUFFER_SIZE;
     return gki_error("OpenCL could not %s: %serror %d", action, memory ? "out of memory, " : "", result);
 }
 
-static size_t find_devices(opencl_api *api, cl_device_id devices[GKI_MAX_DEVICES]) {
+static size_t find_devices(gki_opencl_api *api, cl_device_id devices[GKI_MAX_DEVICES]) {
     static const cl_device_type ORDER[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU};
-    void *library = gki_open_library((const char *[]){"libOpenCL.so.1", NULL});
+    void *library = api->library = gki_open_library((const char *[]){"libOpenCL.so.1", NULL});
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint platform_count = 0;
     size_t count = 0;
-    if (library FUNCTIONS(GKI_FIND_FUNCTION)) api->clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
+    if (library GKI_OPENCL_FUNCTIONS(GKI_FIND_FUNCTION))
+        api->clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count);
     for (size_t kind = 0; kind < sizeof ORDER / sizeof ORDER[0]; kind++)
         for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
             cl_device_id found[GKI_MAX_DEVICES];
@@ -66,23 +40,23 @@ static size_t find_devices(opencl_api *api, cl_device_id devices[GKI_MAX_DEVICES
     return count;
 }
 
-static void describe(const opencl_api *api, cl_device_id device, gk_device_info *info) {
+static void describe(const gki_opencl_api *api, cl_device_id device, gk_device_info *info) {
     char extensions[16384] = "", version[80] = "", driver[40] = "";
     cl_device_type type = 0;
     cl_uint vendor = 0, units = 0;
     size_t threads = 0;
     *info = (gk_device_info){.target = GK_OPENCL};
-    QUERY(api, device, CL_DEVICE_NAME, info->name);
-    QUERY(api, device, CL_DEVICE_VERSION, version);
-    QUERY(api, device, CL_DRIVER_VERSION, driver);
-    QUERY(api, device, CL_DEVICE_EXTENSIONS, extensions);
-    QUERY(api, device, CL_DEVICE_TYPE, type);
-    QUERY(api, device, CL_DEVICE_VENDOR_ID, vendor);
-    QUERY(api, device, CL_DEVICE_MAX_COMPUTE_UNITS, units);
-    QUERY(api, device, CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
-    QUERY(api, device, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
-    QUERY(api, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->largest_buffer_bytes);
-    QUERY(api, device, CL_DEVICE_LOCAL_MEM_SIZE, info->shared_bytes);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_NAME, info->name);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_VERSION, version);
+    GKI_OPENCL_QUERY(api, device, CL_DRIVER_VERSION, driver);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_EXTENSIONS, extensions);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_TYPE, type);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_VENDOR_ID, vendor);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_MAX_COMPUTE_UNITS, units);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->largest_buffer_bytes);
+    GKI_OPENCL_QUERY(api, device, CL_DEVICE_LOCAL_MEM_SIZE, info->shared_bytes);
     snprintf(info->driver, sizeof info->driver, "%s, %s", version, driver);
     info->is_cpu = type & CL_DEVICE_TYPE_CPU && !(type & CL_DEVICE_TYPE_GPU);
     info->profile = info->is_cpu ? "cpu" : vendor == NVIDIA_VENDOR ? "nvidia" : "gpu";
@@ -93,7 +67,7 @@ static void describe(const opencl_api *api, cl_device_id device, gk_device_info 
 }
 
 static size_t list(gk_device_info infos[GKI_MAX_DEVICES]) {
-    opencl_api api;
+    gki_opencl_api api;
     cl_device_id devices[GKI_MAX_DEVICES];
     size_t count = find_devices(&api, devices);
     for (size_t i = 0; i < count; i++) describe(&api, devices[i], &infos[i]);
@@ -101,24 +75,24 @@ static size_t list(gk_device_info infos[GKI_MAX_DEVICES]) {
 }
 
 static void close_device(void *state) {
-    opencl *c = state;
+    gki_opencl *c = state;
     if (c->queue) c->api.clReleaseCommandQueue(c->queue);
     if (c->context) c->api.clReleaseContext(c->context);
     free(c);
 }
 
 static void *open_device(size_t index, gk_device_info *info) {
-    opencl *c = calloc(1, sizeof *c);
+    gki_opencl *c = calloc(1, sizeof *c);
     cl_device_id devices[GKI_MAX_DEVICES];
     cl_int result = c ? CL_DEVICE_NOT_FOUND : CL_OUT_OF_HOST_MEMORY;
     if (c && index < find_devices(&c->api, devices)) {
         c->device = devices[index];
         describe(&c->api, c->device, info);
-        QUERY(&c->api, c->device, CL_DEVICE_SINGLE_FP_CONFIG, c->floats);
+        GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_SINGLE_FP_CONFIG, c->floats);
         c->context = c->api.clCreateContext(NULL, 1, &c->device, NULL, NULL, &result);
         if (c->context) c->queue = c->api.clCreateCommandQueue(c->context, c->device, 0, &result);
     }
-    if (check(result, "open the device") == GK_OK) return c;
+    if (gki_opencl_check(result, "open the device") == GK_OK) return c;
     if (c) close_device(c);
     return NULL;
 }
@@ -127,59 +101,60 @@ static gk_status enter(void *state) { return state ? GK_OK : GK_FAILED; }
 
 /* A queue may hold work back until it is flushed. */
 static void leave(void *state) {
-    opencl *c = state;
+    gki_opencl *c = state;
     if (c->has_unsent_work) c->api.clFlush(c->queue);
     c->has_unsent_work = false;
 }
 
-static cl_mem buffer_of(uintptr_t memory) { return (cl_mem)memory; /* NOLINT(performance-no-int-to-ptr) */ }
-
 static gk_status allocate(void *state, size_t bytes, uintptr_t *memory) {
-    opencl *c = state;
+    gki_opencl *c = state;
     cl_int result = CL_SUCCESS;
     *memory = (uintptr_t)c->api.clCreateBuffer(c->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
-    return check(result, "allocate");
+    return gki_opencl_check(result, "allocate");
 }
 
-static void release(void *state, uintptr_t memory) { ((opencl *)state)->api.clReleaseMemObject(buffer_of(memory)); }
+static void release(void *state, uintptr_t memory) {
+    ((gki_opencl *)state)->api.clReleaseMemObject(gki_opencl_memory(memory));
+}
 
 static gk_status write_memory(void *state, gki_address to, const void *data, size_t bytes) {
-    opencl *c = state;
-    return check(
-        c->api.clEnqueueWriteBuffer(c->queue, buffer_of(to.memory), CL_TRUE, to.offset, bytes, data, 0, NULL, NULL),
-        "copy to the device");
+    gki_opencl *c = state;
+    return gki_opencl_check(c->api.clEnqueueWriteBuffer(c->queue, gki_opencl_memory(to.memory), CL_TRUE, to.offset,
+                                                        bytes, data, 0, NULL, NULL),
+                            "copy to the device");
 }
 
 static gk_status read_memory(void *state, gki_address from, void *data, size_t bytes) {
-    opencl *c = state;
-    return check(
-        c->api.clEnqueueReadBuffer(c->queue, buffer_of(from.memory), CL_TRUE, from.offset, bytes, data, 0, NULL, NULL),
-        "copy from the device");
+    gki_opencl *c = state;
+    return gki_opencl_check(c->api.clEnqueueReadBuffer(c->queue, gki_opencl_memory(from.memory), CL_TRUE, from.offset,
+                                                       bytes, data, 0, NULL, NULL),
+                            "copy from the device");
 }
 
 static gk_status copy_memory(void *state, gki_address to, gki_address from, size_t bytes) {
-    opencl *c = state;
+    gki_opencl *c = state;
     c->has_unsent_work = true;
-    return check(c->api.clEnqueueCopyBuffer(c->queue, buffer_of(from.memory), buffer_of(to.memory), from.offset,
-                                            to.offset, bytes, 0, NULL, NULL),
-                 "copy");
+    return gki_opencl_check(c->api.clEnqueueCopyBuffer(c->queue, gki_opencl_memory(from.memory),
+                                                       gki_opencl_memory(to.memory), from.offset, to.offset, bytes, 0,
+                                                       NULL, NULL),
+                            "copy");
 }
 
 static gk_status zero_memory(void *state, gki_address to, size_t bytes) {
-    opencl *c = state;
+    gki_opencl *c = state;
     const uint64_t zeros[2] = {0};
     size_t pattern = (bytes | to.offset) % sizeof zeros ? 1 : sizeof zeros;
-    return check(
-        c->api.clEnqueueFillBuffer(c->queue, buffer_of(to.memory), zeros, pattern, to.offset, bytes, 0, NULL, NULL),
-        "clear memory");
+    return gki_opencl_check(c->api.clEnqueueFillBuffer(c->queue, gki_opencl_memory(to.memory), zeros, pattern,
+                                                       to.offset, bytes, 0, NULL, NULL),
+                            "clear memory");
 }
 
 static gk_status wait_for_all(void *state) {
-    opencl *c = state;
-    return check(c->api.clFinish(c->queue), "finish its work");
+    gki_opencl *c = state;
+    return gki_opencl_check(c->api.clFinish(c->queue), "finish its work");
 }
 
-static void report_log(const opencl *c, cl_program program) {
+static void report_log(const gki_opencl *c, cl_program program) {
     size_t size = 0;
     c->api.clGetProgramBuildInfo(program, c->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
@@ -188,10 +163,10 @@ static void report_log(const opencl *c, cl_program program) {
     free(log);
 }
 
-static cl_program finish_program(const opencl *c, cl_program program, cl_int result, gki_build_options options) {
+static cl_program finish_program(const gki_opencl *c, cl_program program, cl_int result, gki_build_options options) {
     char flags[128];
     bool rounds = c->floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    if (check(result, "take the kernels") != GK_OK) return NULL;
+    if (gki_opencl_check(result, "take the kernels") != GK_OK) return NULL;
     /* Not -cl-fast-relaxed-math: it assumes that nothing is infinite, and min and max start from infinities. */
     snprintf(flags, sizeof flags, "-cl-std=CL1.2 -w %s",
              options.fast_math ? "-cl-unsafe-math-optimizations"
@@ -204,7 +179,7 @@ static cl_program finish_program(const opencl *c, cl_program program, cl_int res
 }
 
 static void *build(void *state, const char *source, gki_build_options options, gki_bytes *binary) {
-    opencl *c = state;
+    gki_opencl *c = state;
     cl_int result = CL_SUCCESS;
     cl_program program = c->api.clCreateProgramWithSource(c->context, 1, &source, NULL, &result);
     program = finish_program(c, program, result, options);
@@ -219,7 +194,7 @@ static void *build(void *state, const char *source, gki_build_options options, g
 }
 
 static void *load(void *state, gki_bytes binary, gki_build_options options) {
-    opencl *c = state;
+    gki_opencl *c = state;
     const unsigned char *data = binary.data;
     cl_int result = CL_SUCCESS;
     cl_program program =
@@ -227,17 +202,17 @@ static void *load(void *state, gki_bytes binary, gki_build_options options) {
     return finish_program(c, program, result, options);
 }
 
-static void unload(void *state, void *program) { ((opencl *)state)->api.clReleaseProgram(program); }
+static void unload(void *state, void *program) { ((gki_opencl *)state)->api.clReleaseProgram(program); }
 
 static gk_status find(void *state, void *program, const char *symbol, gki_function *function) {
-    opencl *c = state;
+    gki_opencl *c = state;
     cl_int result = CL_SUCCESS;
     size_t threads = 0;
     cl_ulong shared = 0;
     function->handle = c->api.clCreateKernel(program, symbol, &result);
-    if (check(result, "find a kernel") != GK_OK) return GK_FAILED;
+    if (gki_opencl_check(result, "find a kernel") != GK_OK) return GK_FAILED;
     /* NVIDIA gives 256 as every kernel's own limit, and runs more. So the device's is used, and a launch may refuse. */
-    QUERY(&c->api, c->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
+    GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, threads);
     c->api.clGetKernelWorkGroupInfo(function->handle, c->device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof shared, &shared,
                                     NULL);
     function->max_threads = (int)threads;
@@ -245,14 +220,16 @@ static gk_status find(void *state, void *program, const char *symbol, gki_functi
     return GK_OK;
 }
 
-static void forget(void *state, gki_function *function) { ((opencl *)state)->api.clReleaseKernel(function->handle); }
+static void forget(void *state, gki_function *function) {
+    ((gki_opencl *)state)->api.clReleaseKernel(function->handle);
+}
 
 static gk_status launch(void *state, gki_function *function, gki_launch *l) {
-    opencl *c = state;
+    gki_opencl *c = state;
     size_t global[3], local[3];
     for (size_t i = 0; i < l->count; i++)
-        if (check(c->api.clSetKernelArg(function->handle, (cl_uint)i, l->sizes[i], l->values[i]), "pass an argument") !=
-            GK_OK)
+        if (gki_opencl_check(c->api.clSetKernelArg(function->handle, (cl_uint)i, l->sizes[i], l->values[i]),
+                             "pass an argument") != GK_OK)
             return GK_FAILED;
     for (int axis = 0; axis < 3; axis++) {
         local[axis] = l->threads[axis];
@@ -263,7 +240,7 @@ static gk_status launch(void *state, gki_function *function, gki_launch *l) {
     if (result == CL_INVALID_WORK_GROUP_SIZE || result == CL_OUT_OF_RESOURCES)
         return gki_error("OpenCL could not launch a kernel: blocks of %zu threads need more than the device has",
                          local[0] * local[1] * local[2]);
-    return check(result, "launch a kernel");
+    return gki_opencl_check(result, "launch a kernel");
 }
 
 const gki_driver gki_opencl_driver = {

@@ -1,0 +1,91 @@
+/* Building CUDA C with NVRTC, which is opened when it is first needed. */
+#include "runtime/cuda/state.h"
+
+#ifdef GKI_WITH_CUDA
+#include "support/system.h"
+
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* clang-format off */
+#define COMPILER_FUNCTIONS(X)                                                                                          \
+    X(nvrtcVersion) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize)      \
+    X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)                      \
+    X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
+/* clang-format on */
+
+typedef struct compiler_api {
+    COMPILER_FUNCTIONS(GKI_FUNCTION_MEMBER)
+} compiler_api;
+
+static bool start_compiler(compiler_api *api) {
+    static const char *const NAMES[] = {"libnvrtc.so.13", "libnvrtc.so.12", (GKI_CUDA_LIBRARIES "/libnvrtc.so"),
+                                        "libnvrtc.so", NULL};
+    void *library = gki_open_library(NAMES);
+    if (library COMPILER_FUNCTIONS(GKI_FIND_FUNCTION)) return true;
+    gki_error("building CUDA kernels needs NVRTC, and libnvrtc.so was not found. Install the CUDA Toolkit, "
+              "add its lib64 to LD_LIBRARY_PATH, or use the device 'opencl'");
+    return false;
+}
+
+/* The newest architecture that this NVRTC knows and the GPU can run. */
+static int known_architecture(const compiler_api *api, int own) {
+    int count = 0, known[256], best = 0;
+    if (api->nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > 256 ||
+        api->nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS)
+        return own;
+    for (int i = 0; i < count; i++)
+        if (known[i] <= own && known[i] > best) best = known[i];
+    return best ? best : own;
+}
+
+static void report_log(const compiler_api *api, nvrtcProgram program) {
+    size_t size = 0;
+    api->nvrtcGetProgramLogSize(program, &size);
+    char *log = calloc(size + 1, 1);
+    if (log) api->nvrtcGetProgramLog(program, log);
+    gki_error("NVRTC could not build the kernels:\n%s", log ? log : "");
+    free(log);
+}
+
+static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native,
+                    gki_build_options options, gki_bytes *binary) {
+    int major = 0, minor = 0, count = 1;
+    char target[32];
+    const char *flags[4] = {target};
+    snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
+    api->nvrtcVersion(&major, &minor);
+    if (options.fast_math) flags[count++] = "--use_fast_math";
+    if (major >= 13) flags[count++] = "-minimal";
+    if (major >= 13) flags[count++] = "--modify-stack-limit=false";
+    if (api->nvrtcCompileProgram(program, count, flags) != NVRTC_SUCCESS) {
+        report_log(api, program);
+        return false;
+    }
+    (native ? api->nvrtcGetCUBINSize : api->nvrtcGetPTXSize)(program, &binary->size);
+    if (!(binary->data = malloc(binary->size))) return gki_out_of_memory() == GK_OK;
+    (native ? api->nvrtcGetCUBIN : api->nvrtcGetPTX)(program, binary->data);
+    return true;
+}
+
+bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary) {
+    compiler_api api;
+    nvrtcProgram program = NULL;
+    if (!start_compiler(&api)) return false;
+    if (api.nvrtcCreateProgram(&program, source, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
+        return gki_out_of_memory() == GK_OK;
+    bool compiled = compile(&api, program, architecture, !as_ptx, options, binary);
+    api.nvrtcDestroyProgram(&program);
+    return compiled;
+}
+
+/* A cubin where NVRTC knows the GPU, because a driver refuses PTX that is newer than itself. */
+bool gki_cuda_compile_for(const char *source, int own, gki_build_options options, gki_bytes *binary) {
+    compiler_api api;
+    if (!start_compiler(&api)) return false;
+    int known = known_architecture(&api, own);
+    return gki_cuda_compile(source, known, known != own, options, binary);
+}
+
+#endif
