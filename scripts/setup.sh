@@ -16,6 +16,8 @@ re2c has_command re2c
 pkg-config has_command pkg-config
 libxxhash-dev has_header xxhash.h
 opencl-c-headers has_header CL/cl.h
+libpng-dev has_header png.h
+libcsv-dev has_header csv.h
 libcmocka-dev has_header cmocka.h
 ocl-icd-opencl-dev has_library libOpenCL.so
 pocl-opencl-icd has_file /etc/OpenCL/vendors/*.icd"
@@ -25,6 +27,11 @@ build-essential has_command c++
 python3 has_command python3
 clang has_command clang
 oclgrind has_command oclgrind
+libglfw3-dev has_header GLFW/glfw3.h
+libstb-dev has_header stb/stb_easy_font.h
+libgl1-mesa-dri has_file /usr/lib/*/dri/swrast_dri.so
+xvfb has_command Xvfb
+xdotool has_command xdotool
 locales has_file /usr/share/i18n/locales/de_DE"
 
 install_missing() {
