@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-_Static_assert((int)GK_CONST == GKI_CONST && (int)GK_SHARED == GKI_SHARED &&
+_Static_assert((int)GK_CONST == GKI_CONST && (int)GK_SHARED == GKI_SHARED && (int)GK_TEXTURE == GKI_TEXTURE &&
                    (int)GK_FIRST_EXCLUDED == GKI_FIRST_EXCLUDED && (int)GK_END_INCLUDED == GKI_END_INCLUDED,
                "qualifiers are flags");
 
@@ -148,6 +148,8 @@ gk_node *gk_qualified(gk_node *node, unsigned qualifiers) {
     GKI_REQUIRE(node, NULL);
     GKI_ENTER(node->cx, NULL);
     unsigned allowed = node->kind == GK_VARIABLE || node->kind == GK_PARAMETER ? GK_CONST | GK_SHARED : 0;
+    if (node->kind == GK_PARAMETER) allowed |= GK_TEXTURE;
+    if (qualifiers & allowed & GK_TEXTURE) qualifiers |= GK_CONST;
     if (node->kind == GK_RANGE) allowed = GK_END_INCLUDED | (gki_present(node->kids[0]) ? GK_FIRST_EXCLUDED : 0);
     if (qualifiers & ~allowed)
         GKI_REFUSE(node->cx, "this '%s' cannot have the qualifiers %#x", gk_kind_text(node->kind),

@@ -30,11 +30,12 @@ typedef enum gki_flag {
     GKI_SHARED = 1 << 1,
     GKI_FIRST_EXCLUDED = 1 << 2, /* a range's first < i */
     GKI_END_INCLUDED = 1 << 3,   /* a range's i <= end */
-    GKI_ANY_ORDER = 1 << 4,      /* a reduce or a fold whose function commutes */
+    GKI_TEXTURE = 1 << 4,        /* a parameter, which is const too */
     GKI_FRESH = 1 << 5,          /* a fold that replaces its target's value */
     GKI_INSIDE = 1 << 6,         /* an index that is known to be within its extent */
     GKI_ON_HOST = 1 << 7,        /* a leading statement of an entry point that the host runs before any launch */
-    GKI_MEANING = (1 << 8) - 1,
+    GKI_ANY_ORDER = 1 << 15,     /* a reduce or a fold whose function commutes */
+    GKI_MEANING = ((1 << 8) - 1) | GKI_ANY_ORDER,
 
     /* Layout, which equality ignores. */
     GKI_JOINED = 1 << 8,    /* a variable that continues the declaration before it */
@@ -116,6 +117,9 @@ static inline gki_rule gki_rule_of(const gk_node *node) {
 }
 static inline bool gki_writes_through(const gk_node *decl) {
     return decl->flags & GKI_WRITTEN || (decl->flags & GKI_ASSIGNED && gki_is_array(decl->type));
+}
+static inline bool gki_is_texture(const gk_node *node) {
+    return node->kind == GK_NAME && node->decl && node->decl->flags & GKI_TEXTURE;
 }
 static inline gk_node *gki_last(const gk_node *node) { return node->kids[node->count - 1]; }
 

@@ -33,7 +33,7 @@ static void print_name_and_extents(gki_printer *p, const char *name, const gk_no
 
 void gki_print_declarator(gki_printer *p, const gk_node *node) {
     if (node->flags & GKI_SHARED) gki_put(p, "shared ");
-    if (node->flags & GKI_CONST) gki_put(p, "const ");
+    if (node->flags & GKI_CONST) gki_put(p, node->flags & GKI_TEXTURE ? "texture " : "const ");
     gki_put(p, base_type(node->kids[0])->name);
     gki_put(p, " ");
     print_name_and_extents(p, node->name, node->kids[0]);

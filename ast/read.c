@@ -34,7 +34,7 @@ const char *gk_operator_of(const gk_node *node) {
 }
 
 unsigned gk_qualifiers_of(const gk_node *node) {
-    return node ? node->flags & (GKI_CONST | GKI_SHARED | GKI_FIRST_EXCLUDED | GKI_END_INCLUDED) : 0;
+    return node ? node->flags & (GKI_CONST | GKI_SHARED | GKI_TEXTURE | GKI_FIRST_EXCLUDED | GKI_END_INCLUDED) : 0;
 }
 
 gk_boundary gk_boundary_of(const gk_node *array_type) {

@@ -220,6 +220,8 @@ gk_node *gki_c_builtin(gki_legalizer *z, const gk_node *call) {
     case GKI_FENCE: return gki_call(z->cx, gki_helper_name(z, gki_builtins[call->op].name, NULL, 0), 0, NULL);
     case GKI_PRINTF: return print_formatted(z, call);
     case GKI_BITCAST: return bitcast(z, call);
+    case GKI_FETCH:
+    case GKI_INTERPOLATE: return gki_c_texture_read(z, call);
     case GKI_FLAT: return gki_c_expression(z, call->kids[0]);
     case GKI_MISALIGNMENT: return call_with(z, gki_helper_name(z, "misalignment", NULL, 0), call, 2, NULL, false);
     case GKI_LOAD_WIDE:

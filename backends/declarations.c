@@ -186,6 +186,11 @@ static gk_node *parameters_of(gki_legalizer *z, const gk_node *source, const gki
     gki_nodes parameters = {0};
     for (size_t i = 0; i < source->kids[GKI_PARAMETERS]->count; i++) {
         const gk_node *parameter = source->kids[GKI_PARAMETERS]->kids[i];
+        if (parameter->flags & GKI_TEXTURE) {
+            add_parameter(&parameters, named_type(z->cx, gki_c_texture_type(z, parameter->type)),
+                          gki_c_variable_name(z, parameter), GKI_PRIVATE_SPACE);
+            continue;
+        }
         bool by_reference = gki_is_reference(parameter->type);
         const char *qualifier = parameter->flags & GKI_CONST ? "const " : "";
         gki_space space = z->instance->spaces[parameter->slot] = !by_reference ? GKI_PRIVATE_SPACE
@@ -297,7 +302,7 @@ const char *gki_c_function(gki_legalizer *z, const gk_node *function, const gki_
     const gk_node *parameters = function->kids[GKI_PARAMETERS];
     const char *key = function->name, *name = NULL;
     for (size_t i = 0; i < parameters->count; i++)
-        if (gki_is_reference(parameters->kids[i]->type))
+        if (gki_is_reference(parameters->kids[i]->type) && !(parameters->kids[i]->flags & GKI_TEXTURE))
             key = gki_format(z->cx, "%s %s", key, SUFFIXES[spaces ? spaces[i] : GKI_GLOBAL_SPACE]);
     if ((name = gki_map_get(&z->emitted, key))) return name;
     if (z->output.count > 100000)

@@ -76,6 +76,10 @@ enum { GKI_FEEDS_NO_EXTREME = GKI_MAYBE_EMPTY };
 /* An int that the vendor's compiler may not merge with the operation that uses it. */
 gk_node *gki_c_apart(gki_legalizer *z, gk_node *value);
 
+/* textures.c */
+const char *gki_c_texture_type(gki_legalizer *z, const gki_type *texture);
+gk_node *gki_c_texture_read(gki_legalizer *z, const gk_node *call);
+
 /* prelude.c. Asks for a row of the prelude, and gives the name of its instance, which is made of the row's and
  * `suffix`. The rest is pairs of a letter and its value, ending with 0. */
 const char *gki_helper_name(gki_legalizer *z, const char *row, const char *suffix, ...);

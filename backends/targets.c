@@ -7,6 +7,7 @@
 typedef struct dialect {
     const char *kernel, *function, *restricted, *shared, *spaces[4];
     const char *point, *wide_point, *row, *wide_row, *block, *thread[3];
+    const char *texture;     /* what a caller must make */
     bool shares_by_argument; /* launch-sized shared arrays, and offsets, are parameters */
 } dialect;
 
@@ -22,6 +23,8 @@ static const dialect DIALECTS[] = {
                  "((i64)blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y",
                  "blockIdx.x",
                  {"threadIdx.x", "threadIdx.y", "threadIdx.z"},
+                 "a texture object of a CUDA array: linear filter, clamped, with coordinates that are not normalised, "
+                 "and cudaReadModeNormalizedFloat for bytes",
                  false},
     [GK_OPENCL] = {"__kernel",
                    "static inline",
@@ -34,6 +37,7 @@ static const dialect DIALECTS[] = {
                    "get_global_id(2) * get_global_size(1) + get_global_id(1)",
                    "get_group_id(0)",
                    {"get_local_id(0)", "get_local_id(1)", "get_local_id(2)"},
+                   "an image of CL_R, CL_RG or CL_RGBA, with CL_FLOAT, or CL_UNORM_INT8 for bytes",
                    true},
 };
 
@@ -150,6 +154,8 @@ static void describe_launch(gki_printer *p, const gk_node *function, const diale
         if (variable->flags & GKI_AT_LAUNCH)
             print_comment(p, gki_format(cx, "Give it %s bytes of shared memory for %s%s.", gki_print(variable->kids[1]),
                                         variable->name, d->shares_by_argument ? "" : ", rounded up to 16"));
+    GKI_EACH (parameter, source->kids[GKI_PARAMETERS])
+        if (parameter->flags & GKI_TEXTURE) print_comment(p, gki_format(cx, "%s is %s.", parameter->name, d->texture));
     const gk_node *body = source->kids[GKI_BODY];
     if (body->count && body->kids[0]->flags & GKI_WIDTH_TEST)
         print_comment(p, "For more than 2^30 threads or terms, emit it with -D isize=long.");

@@ -53,7 +53,7 @@ typedef struct gki_unit {
     GKI_ARRAY(gki_helper) helpers;
     GKI_ARRAY(gki_kernel) kernels;
     gki_nodes sites; /* lowered calls of guard, guard_extent and assert */
-    bool uses_double, uses_long_atomics;
+    bool uses_double, uses_long_atomics, uses_textures;
 } gki_unit;
 
 /* Fills in a unit whose options are set. */

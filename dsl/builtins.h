@@ -40,6 +40,7 @@ typedef enum gki_rule {
     GKI_RULE_LANE,
     GKI_RULE_COLLECTIVE,
     GKI_RULE_MEMORY,
+    GKI_RULE_TEXTURE,
     GKI_RULE_TRAIT,
     GKI_RULE_CHECK
 } gki_rule;

@@ -73,7 +73,7 @@ static void yyerror(const gki_span *span, gki_parser *p, const char *message) {
 %token <op> COMPOUND "an assignment" STEP "'++' or '--'"
 %token BREAK "'break'" CONST "'const'" CONTINUE "'continue'" DO "'do'" ELSE "'else'" FOR "'for'" FORALL "'forall'"
 %token IF "'if'" IMPORT "'import'" KERNEL "'kernel'" PROGRAM "'program'" RETURN "'return'" SHARED "'shared'"
-%token STRUCT "'struct'" TYPEDEF "'typedef'" WHILE "'while'"
+%token TEXTURE "'texture'" STRUCT "'struct'" TYPEDEF "'typedef'" WHILE "'while'"
 %token OR "'||'" AND "'&&'" EQ "'=='" NE "'!='" LE "'<='" GE "'>='" SHL "'<<'" SHR "'>>'" ARROW "'->'"
 
 %type <node> declaration kernel fields parameter block statement simple place range maybe_expression initialiser
@@ -187,6 +187,7 @@ specifier
     | STRUCT NAME                   { $$ = (gki_specifier){type_name($2), 0}; }
     | CONST specifier               { $$ = $2; $$.flags |= GKI_CONST; }
     | SHARED specifier              { $$ = $2; $$.flags |= GKI_SHARED; }
+    | TEXTURE specifier             { $$ = $2; $$.flags |= GKI_TEXTURE | GKI_CONST; }
     ;
 
 declarator

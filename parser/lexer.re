@@ -109,6 +109,7 @@ static int next_token(gki_parser *p, GKI_YYSTYPE *value, gki_span *span) {
     "return" { return TOKEN(TOKEN_RETURN); }
     "shared" { return TOKEN(TOKEN_SHARED); }
     "struct" { return TOKEN(TOKEN_STRUCT); }
+    "texture" { return TOKEN(TOKEN_TEXTURE); }
     "typedef" { return TOKEN(TOKEN_TYPEDEF); }
     "while" { return TOKEN(TOKEN_WHILE); }
     "true" | "false" {
@@ -124,7 +125,6 @@ static int next_token(gki_parser *p, GKI_YYSTYPE *value, gki_span *span) {
     "enum" { refuse(p, HERE, "use constants: const int RED = 0, GREEN = 1;"); gki_raise(p->cx); }
     "union" { refuse(p, HERE, "use bitcast(T, x) to read a value's bits as another type"); gki_raise(p->cx); }
     "sizeof" { refuse(p, HERE, "an array's size has a name, such as the n of x[n]"); gki_raise(p->cx); }
-    "texture" { return refuse(p, HERE, "use a const array with a boundary mode"); }
     "static" | "inline" | "extern" | "register" | "volatile" | "restrict" | "__restrict__" | "__device__" | "__host__" {
         return refuse(p, HERE, "leave it out");
     }

@@ -69,7 +69,8 @@ typedef enum gk_qualifier {
     GK_CONST = 1 << 0,
     GK_SHARED = 1 << 1,
     GK_FIRST_EXCLUDED = 1 << 2, /* first < i */
-    GK_END_INCLUDED = 1 << 3    /* i <= end */
+    GK_END_INCLUDED = 1 << 3,   /* i <= end */
+    GK_TEXTURE = 1 << 4         /* of a parameter, which is then const too */
 } gk_qualifier;
 
 /* Reading. Given NULL, each returns NULL, zero or false. */

@@ -218,6 +218,7 @@ gk_node *gki_check_builtin(gki_checker *c, gk_node *source, gki_builtin builtin)
     case GKI_RULE_LANE:
     case GKI_RULE_COLLECTIVE: call->type = exchange_type(c, call); break;
     case GKI_RULE_MEMORY: call->type = memory_type(c, call); break;
+    case GKI_RULE_TEXTURE: call->type = gki_texel_type(c, call); break;
     case GKI_RULE_TRAIT: call->type = trait_type(c, call); break;
     case GKI_RULE_CHECK: call->type = guard_type(c, call); break;
     default: call->type = gki_spread(c, call, arithmetic_type(c, call)); fold(call);

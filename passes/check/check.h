@@ -26,6 +26,9 @@ typedef struct gki_extent_pair {
 typedef GKI_ARRAY(gki_extent_pair) gki_extent_pairs;
 gki_extent_pairs gki_extents_to_match(const gk_node *call);
 
+/* The name of the texture that a checked expression is, or is a row or an element of; or NULL. */
+const gk_node *gki_indexed_texture(const gk_node *node);
+
 /* The product of an array's extents. */
 gk_node *gki_element_count(const gki_type *array);
 

@@ -113,7 +113,12 @@ gk_node *gki_check_arguments(gki_checker *c, gk_node *call, bool elementwise);
 /* reduction.c */
 gk_node *gki_check_reduction(gki_checker *c, gk_node *call, gki_builtin builtin);
 
-/* The rules that need a whole checked function: effects.c and uniformity.c */
+/* textures.c */
+void gki_check_texture(gki_checker *c, gk_node *decl, const gki_type *type);
+const gki_type *gki_texel_type(gki_checker *c, const gk_node *call);
+
+/* The rules that need a whole checked function: textures.c, effects.c and uniformity.c */
+void gki_check_texture_uses(gk_node *callable);
 void gki_check_effects(gk_node *callable);
 void gki_check_uniformity(gk_node *kernel);
 

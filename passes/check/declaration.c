@@ -147,6 +147,7 @@ static const gki_type *deduce(gki_checker *c, const gk_node *variable, const gk_
 }
 
 gk_node *gki_check_variable(gki_checker *c, gk_node *variable) {
+    if (variable->flags & GKI_TEXTURE) gki_mistake(c, variable, "only a parameter can be a texture");
     gk_node *syntax = variable->kids[0], *value = variable->kids[1];
     const gki_type *type = NULL;
     if (is_word(syntax, "auto") && gki_present(value) && value->kind != GK_BRACES) {
@@ -287,6 +288,7 @@ static gk_node *check_parameter(gki_checker *c, gk_node *parameter) {
     gk_node *syntax = gki_check_type(c, parameter->kids[0]), *decl = gki_checked_copy(parameter, 1, &syntax);
     const gki_type *type = value_type(c, syntax, parameter->flags);
     if (gki_is_reference(type) && gki_is_entry(c->scope->owner)) check_stored(c, decl, type);
+    if (decl->flags & GKI_TEXTURE) gki_check_texture(c, decl, type);
     if (decl->flags & GKI_SHARED) gki_mistake(c, decl, "a parameter is never 'shared': address spaces are worked out");
     if (gki_is_pointer(type) && c->scope->owner->kind == GK_PROGRAM) {
         gki_mistake(c, decl, "a program takes arrays, not pointers");

@@ -149,6 +149,7 @@ static void choose_real(gki_checker *c) {
 static void check_rules(const gki_checker *c) {
     for (size_t i = 0; i < c->callables.count; i++) {
         gk_node *callable = c->callables.items[i];
+        gki_check_texture_uses(callable);
         gki_check_effects(callable);
         gki_check_derivatives(callable);
         if (callable->kind == GK_KERNEL) gki_check_uniformity(callable);

@@ -30,11 +30,6 @@ static gk_node *usable_twice(expander *e, gk_node *value, const gki_type *type, 
     return !value->effects && value->size <= SMALL_INDEX ? value : kept_in_variable(e, value, type, stem, statements);
 }
 
-static gk_node *extent_of(const gk_node *array) {
-    gk_node *extent = array->type->extent;
-    return gki_known(extent) ? gki_int(array->cx, extent->value.integer) : extent;
-}
-
 static gk_node *guard_call(gki_builtin guard, gk_node *value, gk_node *extent, const gk_node *place) {
     const gk_node *root = gki_root(place);
     gk_node *call = gki_builtin_call(
@@ -62,6 +57,16 @@ static gk_node *within_long(int mode, gk_node *index, gk_node *extent) {
                           {"$i", index}, {"$n", extent});
 }
 
+const gki_type *gki_signed_subscript(const gk_node *place, gk_node **index, gk_node **extent) {
+    const gki_type *given = gki_promoted(place->kids[1]->type);
+    const gki_type *type = gki_scalar(given->scalar == GK_INT || given->scalar == GKI_ISIZE ? GKI_ISIZE : GK_LONG);
+    *extent = gki_extent_of(place->kids[0]->type);
+    if (given->scalar == GK_ULONG) *index = within_long(place->op, *index, *extent);
+    if (gki_is_unsigned(given)) *index = gki_convert(*index, type);
+    if (gki_is_unsigned(gki_promoted((*extent)->type))) *extent = gki_convert(*extent, gki_scalar(GK_LONG));
+    return type;
+}
+
 static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
     gk_context *cx = place->cx;
     if (place->kind == GK_FIELD || gki_calls(place, GKI_FLAT) || gki_is_op(place, GK_UNARY, GKI_ADDRESS))
@@ -69,12 +74,8 @@ static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
     if (place->kind != GK_INDEX) return expand(place, e);
     gk_node *array = expand_place(e, place->kids[0], pre), *index = expand(place->kids[1], e);
     if (place->op) {
-        const gki_type *given = gki_promoted(place->kids[1]->type);
-        const gki_type *type = gki_scalar(given->scalar == GK_INT || given->scalar == GKI_ISIZE ? GKI_ISIZE : GK_LONG);
-        gk_node *extent = extent_of(place->kids[0]);
-        if (given->scalar == GK_ULONG) index = within_long(place->op, index, extent);
-        if (gki_is_unsigned(given)) index = gki_convert(index, type);
-        if (gki_is_unsigned(gki_promoted(extent->type))) extent = gki_convert(extent, gki_scalar(GK_LONG));
+        gk_node *extent = NULL;
+        const gki_type *type = gki_signed_subscript(place, &index, &extent);
         if (place->flags & GKI_MAYBE_EMPTY)
             pre->holds = gki_and(pre->holds, guard_call(GKI_GUARD, gki_int(cx, 0), extent, place));
         if (place->op == GKI_GUARDED || place->op == GK_ZERO)

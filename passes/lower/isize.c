@@ -83,12 +83,19 @@ static gk_node *reach(const gk_node *ranges, gk_node *product) {
     return product;
 }
 
+static bool has_large_bound(const gk_node *ranges) {
+    GKI_EACH (range, ranges)
+        GKI_EACH (bound, range)
+            if (gki_known(bound) && fabs(constant_value(bound)) > 1 << 30) return true;
+    return false;
+}
+
 static gk_node *scan(gk_node *node, void *data) {
     width_scan *s = data;
     gk_node *count = NULL;
     if (node->kind == GK_FORALL || node->kind == GK_GENERATOR) {
         int64_t points = gki_constant_count(node->kids[0]);
-        count = points >= 0 ? gki_int(node->cx, points) : reach(node->kids[0], NULL);
+        count = points >= 0 && !has_large_bound(node->kids[0]) ? gki_int(node->cx, points) : reach(node->kids[0], NULL);
     }
     if (node->kind == GK_INDEX_BLOCK)
         GKI_EACH (ranges, node) count = reach(ranges, count);

@@ -47,12 +47,6 @@ static bool is_given_by_array(const lifter *f, const gk_node *scalar) {
     return false;
 }
 
-static gk_node *parameter_type(gk_context *cx, const gki_type *type) {
-    if (!gki_is_array(type)) return gki_type_node(cx, type);
-    gk_node *extent = gki_known(type->extent) ? gki_int(cx, type->extent->value.integer) : type->extent;
-    return gki_make(cx, GK_ARRAY_TYPE, GKI_KIDS(parameter_type(cx, type->element), extent));
-}
-
 static bool note_use(gk_node *node, void *used) {
     if (node->kind == GK_NAME && node->decl) gki_map_put(node->cx, used, node->decl, node);
     return false;
@@ -89,9 +83,7 @@ static gk_node *lift_kernel(lifter *f, gk_node *kernel) {
         gk_node *decl = f->captured.items[i];
         if (gki_known(decl)) GKI_PUSH(cx, &known, (gki_binding){decl->name, gki_number(cx, decl->type, decl->value)});
         if (gki_known(decl) || is_given_by_array(f, decl)) continue;
-        gk_node *parameter = gki_make_named(cx, GK_PARAMETER, decl->name, GKI_KIDS(parameter_type(cx, decl->type)));
-        parameter->flags = gki_is_array(decl->type) && !gki_map_get(&f->written, decl) ? GKI_CONST : 0;
-        GKI_PUSH(cx, &parameters, parameter);
+        GKI_PUSH(cx, &parameters, gki_parameter_for(decl, decl->name, gki_map_get(&f->written, decl)));
         GKI_PUSH(cx, &arguments, gki_name(cx, decl->name));
     }
     gk_node *lifted = gki_rebuild(kernel, kernel->count, kernel->kids);

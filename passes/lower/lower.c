@@ -19,6 +19,7 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_place_scalars,     /* each scalar and each serial statement goes to the host or to the device */
     gki_test_width,        /* the host learns when isize must be long */
     gki_prove_bounds,      /* each access is proved, checked once for the call, or marked for a guard */
+    gki_lower_textures,    /* reads of textures become calls */
     gki_schedule_stencils, /* time loops of stencils take several steps a pass */
     gki_fuse,              /* statements share passes, and local arrays vanish */
     gki_elect_writers,     /* a scatter of vectors or structs first chooses one writer for each place */
@@ -109,6 +110,22 @@ static gk_node *constant_as_number(gk_node *node, void *data) {
 }
 
 gk_node *gki_without_local_constants(gk_node *expression) { return gki_rewrite(expression, constant_as_number, NULL); }
+
+gk_node *gki_extent_of(const gki_type *array) {
+    gk_node *extent = array->extent;
+    return gki_known(extent) ? gki_int(extent->cx, extent->value.integer) : extent;
+}
+
+static gk_node *plain_type(gk_context *cx, const gki_type *type) {
+    if (!gki_is_array(type)) return gki_type_node(cx, type);
+    return gki_make(cx, GK_ARRAY_TYPE, GKI_KIDS(plain_type(cx, type->element), gki_extent_of(type)));
+}
+
+gk_node *gki_parameter_for(const gk_node *decl, const char *name, bool is_written) {
+    gk_node *parameter = gki_make_named(decl->cx, GK_PARAMETER, name, GKI_KIDS(plain_type(decl->cx, decl->type)));
+    parameter->flags = gki_is_array(decl->type) && !is_written ? GKI_CONST | (decl->flags & GKI_TEXTURE) : 0;
+    return parameter;
+}
 
 gk_node *gki_scratch(gk_context *cx, const char *name, const gki_type *shape) {
     gk_node *variable = gki_variable(cx, shape, name, NULL);

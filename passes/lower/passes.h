@@ -15,6 +15,7 @@ gk_node *gki_hoist_reductions(gki_lowering *l, gk_node *module);
 gk_node *gki_place_scalars(gki_lowering *l, gk_node *module);
 gk_node *gki_test_width(gki_lowering *l, gk_node *module);
 gk_node *gki_prove_bounds(gki_lowering *l, gk_node *module);
+gk_node *gki_lower_textures(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule_stencils(gki_lowering *l, gk_node *module);
 gk_node *gki_fuse(gki_lowering *l, gk_node *module);
 gk_node *gki_elect_writers(gki_lowering *l, gk_node *module);
@@ -38,6 +39,9 @@ GKI_PRINTF(3) void gki_note(gki_lowering *l, const gk_node *statement, const cha
 /* expand.c: an index of `type` sent through GK_CLAMP, GK_WRAP or GK_MIRROR. */
 gk_node *gki_apply_boundary(gki_lowering *l, gk_boundary mode, gk_node *index, const gki_type *type, gk_node *extent);
 
+/* expand.c: makes a marked subscript's index, and its axis's extent, signed. Gives the index's type. */
+const gki_type *gki_signed_subscript(const gk_node *place, gk_node **index, gk_node **extent);
+
 /* sharing.c: statements that declare the name `copy` as a copy of a declared array. */
 gk_node *gki_take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy);
 
@@ -50,6 +54,12 @@ gk_node *gki_find_helper(gki_lowering *l, const char *key);
 
 /* A kernel that is launched where it stands. Without ranges it has one thread. */
 gk_node *gki_kernel_in_place(const char *name, gk_node *ranges, gk_node *body);
+
+/* An array's outermost extent, as a number if it is a constant. */
+gk_node *gki_extent_of(const gki_type *array);
+
+/* A parameter that can take the variable `decl`, with no boundary mode. */
+gk_node *gki_parameter_for(const gk_node *decl, const char *name, bool is_written);
 
 /* A local array of a program, with the extents of `shape`, or one element if that is no array. */
 gk_node *gki_scratch(gk_context *cx, const char *name, const gki_type *shape);

@@ -38,7 +38,7 @@ static bool is_scalar_code(placer *p, const gk_node *function) {
 static bool place_beyond_host(placer *p, const gk_node *place, bool may_read) {
     if (place->kind == GK_NAME) {
         const gk_node *decl = place->decl;
-        if (!p->program || !is_local(decl)) return true;
+        if (!p->program || !is_local(decl) || decl->flags & GKI_TEXTURE) return true;
         return !may_read && (decl->kind != GK_PARAMETER || gki_is_array(decl->type));
     }
     if (place->kind == GK_INDEX && (!may_read || beyond_host(p, place->kids[1], true))) return true;

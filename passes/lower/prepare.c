@@ -104,6 +104,10 @@ static gk_node *prepare_declaration(preparer *p, gk_node *decl) {
 static gk_node *next_after(gk_node *bound) {
     if (gki_known(bound) && !gki_contains_kind(bound, GK_NAME) && bound->value.integer < INT64_MAX)
         return gki_int(bound->cx, bound->value.integer + 1);
+    /* Past INT_MAX, isize is long. */
+    bool may_overflow =
+        bound->type && bound->type->scalar == GK_INT && !(gki_known(bound) && bound->value.integer < INT32_MAX);
+    if (may_overflow) bound = gki_convert(bound, gki_scalar(gki_known(bound) ? GK_LONG : GKI_ISIZE));
     return gki_binary(GKI_ADD, bound, gki_int(bound->cx, 1));
 }
 
