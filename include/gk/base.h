@@ -23,6 +23,9 @@ typedef enum gk_status { GK_OK, GK_FAILED } gk_status;
 /* The calling thread's latest message, or "". It is valid until the thread's next failure. */
 GK_API const char *gk_error(void);
 
+/* Replaces that message, and returns GK_FAILED: for libraries and callbacks that keep to the same convention. */
+GK_API gk_status gk_set_error(const char *message);
+
 /* The type of an array's elements: one of the numbers below, a GK_VECTOR or a GK_RECORD. */
 typedef uint32_t gk_type;
 
