@@ -55,34 +55,16 @@ gk_status gk_verify(gk_node *tree) {
     return GK_OK;
 }
 
-/* The kernels are as the runtime makes them for the devices that have this profile. */
-static void open_host(gki_host *host, gk_node *tree, gk_target target, gk_output_names names) {
-    gki_lowering lowering = {0};
-    gk_node *lowered = lower_for(&lowering, tree, target);
-    bool maybe_cpu = target == GK_OPENCL && !lowering.profile->has_lanes;
-    gki_unit *unit = GKI_NEW(tree->cx, gki_unit, 1);
-    *unit = (gki_unit){.has_offsets = true,
-                       .in_namespace = true,
-                       .inlines_math = lowering.profile->is_cpu,
-                       .traps_division = maybe_cpu,
-                       .emulates_lanes = maybe_cpu};
-    legalize(unit, &lowering, lowered);
-    gki_open_host(host, gki_check(tree), unit, &lowering.entries, names);
-}
-
 const gk_outputs *gk_emit_launchers(gk_node *tree, gk_target target, gk_output_names names) {
     GKI_REQUIRE(tree && names.prefix && names.header && names.code, NULL);
     GKI_ENTER(tree->cx, NULL);
-    gki_host host;
+    check_target(tree->cx, target);
     if (target == GK_SOURCE) gki_fail(tree->cx, (gki_span){0}, "launchers are for CUDA or OpenCL");
-    open_host(&host, tree, target, names);
-    return GKI_LEAVE(gki_print_launchers(&host, target));
+    return GKI_LEAVE(gki_emit_launchers(tree, target, names));
 }
 
 const gk_outputs *gk_emit_embedded(gk_node *tree, const gk_package *package, gk_output_names names) {
     GKI_REQUIRE(tree && package && names.prefix && names.header, NULL);
     GKI_ENTER(tree->cx, NULL);
-    gki_host host;
-    open_host(&host, tree, GK_OPENCL, names);
-    return GKI_LEAVE(gki_print_embedding(&host, package));
+    return GKI_LEAVE(gki_emit_embedding(tree, package, names));
 }
