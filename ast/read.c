@@ -101,6 +101,10 @@ gk_type gk_element_type_of(const gk_node *node) {
     return !type ? GK_NO_TYPE : type->scalar == GKI_ISIZE ? GK_LONG : gki_type_code(type);
 }
 
+size_t gk_offset_of(const gk_node *field) {
+    return field && field->kind == GK_VARIABLE && field->type ? (size_t)field->value.integer : 0;
+}
+
 gk_node *gk_declaration_of(const gk_node *node) {
     GKI_REQUIRE(node, NULL);
     return (node->kind == GK_NAME || node->kind == GK_CALL_OF) && node->decl ? node->decl : gk_nothing(node->cx);

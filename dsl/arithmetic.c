@@ -163,9 +163,28 @@ void gki_store_value(void *memory, const gki_type *type, gki_value value) {
     }
 }
 
+/* Whole files and frames go between float and double, so that has a loop of its own. */
+static size_t change_width(gk_type to_type, char *to, const char *from, size_t count) {
+    float narrow_value = 0;
+    double wide_value = 0;
+    for (size_t i = 0; to_type == GK_FLOAT && i < count; i++) {
+        memcpy(&wide_value, from + i * sizeof(double), sizeof(double));
+        narrow_value = (float)wide_value;
+        memcpy(to + i * sizeof(float), &narrow_value, sizeof(float));
+    }
+    for (size_t i = 0; to_type == GK_DOUBLE && i < count; i++) {
+        memcpy(&narrow_value, from + i * sizeof(float), sizeof(float));
+        wide_value = narrow_value;
+        memcpy(to + i * sizeof(double), &wide_value, sizeof(double));
+    }
+    return count;
+}
+
 size_t gk_convert(gk_type to_type, void *to, gk_type from_type, const void *from, size_t count) {
     if (to_type < GK_BOOL || to_type > GK_DOUBLE || from_type < GK_BOOL || from_type > GK_DOUBLE || !to || !from)
         return 0;
+    if (to_type >= GK_FLOAT && from_type >= GK_FLOAT && to_type != from_type)
+        return change_width(to_type, to, from, count);
     const gki_type *source = gki_scalar(from_type), *target = gki_scalar(to_type);
     for (size_t i = 0; i < count; i++) {
         gki_value value = gki_load_value((const char *)from + i * source->size, source);

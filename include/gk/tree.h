@@ -121,6 +121,9 @@ GK_API gk_node *gk_type_of(const gk_node *node);
 /* The same for its innermost elements, as a code. An isize is GK_LONG. */
 GK_API gk_type gk_element_type_of(const gk_node *node);
 
+/* Where a field starts in its struct, in bytes. `field` is a child of a checked GK_STRUCT. */
+GK_API size_t gk_offset_of(const gk_node *field);
+
 /* What a name or a call refers to, or a GK_NOTHING for a built-in. */
 GK_API gk_node *gk_declaration_of(const gk_node *node);
 
