@@ -19,6 +19,7 @@ static gk_node *call_with(gki_legalizer *z, const char *name, const gk_node *cal
 }
 
 gk_node *gki_c_apart(gki_legalizer *z, gk_node *value) {
+    if (z->unit->is_mended) return value;
     return gki_call(z->cx, gki_helper_name(z, "apart", NULL, 0), 1, &value);
 }
 

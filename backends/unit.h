@@ -44,6 +44,7 @@ typedef struct gki_unit {
     bool has_offsets;    /* on OpenCL, arrays need not start where their buffers do */
     bool traps_division; /* the device would stop on an integer division by zero */
     bool emulates_lanes;
+    bool is_mended;    /* its PTX will be mended, so the source need not work around ptxas */
     bool in_namespace; /* CUDA kernels have C++ linkage */
     bool inlines_math; /* the device compiler would not vectorise a loop that calls its own exp or log */
 
