@@ -8,6 +8,14 @@ static _Thread_local char message[8192];
 
 const char *gk_error(void) { return message; }
 
+gk_status gk_set_error(const char *text) {
+    GKI_REQUIRE(text, GK_FAILED);
+    size_t length = strnlen(text, sizeof message - 1);
+    memmove(message, text, length);
+    message[length] = '\0';
+    return GK_FAILED;
+}
+
 void gki_error_clear(void) { message[0] = '\0'; }
 
 void gki_error_append_list(const char *format, va_list arguments) {
