@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROGRAMS_IN_MODULE = 8, MAX_DEVICES = 8 };
+enum { MAX_IN_MODULE = 64, MAX_DEVICES = 8 };
 
 static const char *const LOWERINGS[] = {"-O0", "cpu", "gpu", "nvidia"};
 
@@ -41,6 +41,10 @@ static gk_node *parse(gk_context *cx, const trial trials[], int count, const cha
     gk_set_profile(cx, lowering[0] == '-' ? NULL : lowering);
     /* Grids here are small, so one profile is made to pipeline them, and the other tiles them. */
     if (strcmp(lowering, "nvidia") == 0) gk_define(cx, "pipeline_any_size", "1");
+    const char *variant = getenv("GK_DIFFERENTIAL_VARIANT");
+    if (variant && strstr(variant, "guards")) gk_define(cx, "guard_schedules", "1");
+    if (variant && strstr(variant, "debug")) gk_set_option(cx, GK_DEBUG, true);
+    if (variant && strstr(variant, "wide")) gk_define(cx, "isize", "long");
     gk_node *tree = gk_parse(cx, "generated.gk", source);
     free(source);
     return tree;
@@ -98,12 +102,12 @@ static bool gets_wanted_schedule(gk_device *device, int index) {
 static void run_on(tally *sum, const char *id) {
     gk_device *device = gk_device_open(id);
     assert_works(device);
-    int total = setting("GK_DIFFERENTIAL_COUNT", (int)test_rounds(3));
+    int total = setting("GK_DIFFERENTIAL_COUNT", (int)test_rounds(3)), most = setting("GK_DIFFERENTIAL_MODULE", 32);
     double end = gk_seconds() + setting("GK_DIFFERENTIAL_SECONDS", 1 << 30);
     for (int next = 0; next < total && gk_seconds() < end;) {
-        trial trials[PROGRAMS_IN_MODULE];
+        trial trials[MAX_IN_MODULE];
         int count = 0;
-        for (; next < total && count < PROGRAMS_IN_MODULE && gk_seconds() < end; next++)
+        for (; next < total && count < most && count < MAX_IN_MODULE && gk_seconds() < end; next++)
             if (gets_wanted_schedule(device, next)) prepare(&trials[count++], next);
         for (int i = 0; i < COUNT_OF(LOWERINGS); i++)
             if (count && is_wanted(LOWERINGS[i])) run_module(sum, device, trials, count, LOWERINGS[i]);

@@ -1,0 +1,23 @@
+# An OpenCL device for tests: README.md. It switches stacks, so it is built without sanitizers.
+find_program(GK_CLANG clang)
+if(NOT GK_CLANG)
+  return()
+endif()
+add_library(simulator MODULE api.c compile.c memory.c threads.c)
+target_compile_options(simulator PRIVATE -Wall -Wshadow $<$<BOOL:${GK_WERROR}>:-Werror>)
+target_compile_definitions(
+  simulator PRIVATE _GNU_SOURCE "SIMULATOR_CLANG=\"${GK_CLANG}\"" "SIMULATOR_LIBRARY=\"$<TARGET_FILE:simulator>\""
+                    "SIMULATOR_BUILTINS=\"${CMAKE_CURRENT_SOURCE_DIR}/builtins.cl\"")
+target_include_directories(simulator SYSTEM PRIVATE "${GK_OPENCL_INCLUDE_DIR}")
+target_link_libraries(simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Runs a test on the simulator. Further arguments are settings.
+function(gk_simulated_test name target)
+  add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E env "OCL_ICD_VENDORS=$<TARGET_FILE:simulator>" GK_DEVICE=opencl
+                                ${ARGN} "$<TARGET_FILE:${target}>")
+endfunction()
+
+gk_simulated_test(differential.guarded test_differential GK_DIFFERENTIAL_EMITTED=0 GK_DIFFERENTIAL_SEED=100
+                  GK_DIFFERENTIAL_COUNT=24 GK_DIFFERENTIAL_VARIANT=guards)
+gk_simulated_test(differential.wide test_differential GK_DIFFERENTIAL_EMITTED=0 GK_DIFFERENTIAL_SEED=200
+                  GK_DIFFERENTIAL_COUNT=16 GK_DIFFERENTIAL_VARIANT=wide)
