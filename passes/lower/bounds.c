@@ -7,6 +7,7 @@ typedef enum role { READ, WRITTEN, PASSED, POINTED_TO } role;
 
 typedef struct prover {
     gki_lowering *l;
+    bool guards_all;  /* whatever is still unmarked, with no proof */
     role role;        /* of the place being visited */
     gki_nodes checks; /* for the host to run before the region */
 } prover;
@@ -56,7 +57,9 @@ static gk_node *extreme(const gki_walk *w, const gki_poly *index, bool greatest)
     return rest && either_end ? gki_binary(GKI_ADD, rest, either_end) : rest;
 }
 
-static bool always_reached(const gki_walk *w) { return w->region && !w->path.conditional; }
+static bool always_reached(const gki_walk *w) {
+    return w->region && !w->path.conditional && !((const prover *)w->data)->guards_all;
+}
 
 static gk_node *name_of(const gk_node *place) {
     const gk_node *root = gki_root(place);
@@ -74,9 +77,10 @@ static bool check_at_call(gki_walk *w, const gk_node *access, const gki_poly *in
 static gk_node *mark_index(gki_walk *w, gk_node *source, gk_node *node, role use) {
     const prover *p = w->data;
     const gki_type *axis = source->kids[0]->type;
-    if (!gki_is_array(axis) || node->flags & GKI_INSIDE || use == POINTED_TO || gki_known(source)) return node;
+    if (!gki_is_array(axis) || use == POINTED_TO || gki_known(source)) return node;
+    if (p->guards_all ? node->op : node->flags & GKI_INSIDE) return node;
     const gki_poly *index = gki_poly_of(w, source->kids[1]), *extent = gki_poly_of(w, axis->extent);
-    if (gki_proves_within(w->path.facts, index, extent)) return node;
+    if (!p->guards_all && gki_proves_within(w->path.facts, index, extent)) return node;
     bool guards = p->l->guards || (w->on_host && !w->region);
     /* A row of zeros is nowhere, so it cannot be passed. */
     bool has_mode = axis->boundary && (use == READ || (use == PASSED && axis->boundary != GK_ZERO));
@@ -223,9 +227,16 @@ static gk_node *visit(gki_walk *w, gk_node *node) {
 }
 
 static gk_node *prove_in(gk_node *decl, void *data) {
-    gki_lowering *l = data;
-    gki_walk walk = {.cx = l->cx, .visit = visit, .data = &(prover){l}, .wide = l->wide};
-    return gki_is_callable(decl) ? visit(&walk, decl) : decl;
+    prover p = *(prover *)data;
+    gki_walk walk = {.cx = p.l->cx, .visit = visit, .data = &p, .wide = p.l->wide};
+    return gki_is_callable(decl) && !(p.guards_all && decl->kind == GK_PROGRAM) ? visit(&walk, decl) : decl;
 }
 
-gk_node *gki_prove_bounds(gki_lowering *l, gk_node *module) { return gki_map_kids(module, prove_in, l); }
+gk_node *gki_prove_bounds(gki_lowering *l, gk_node *module) { return gki_map_kids(module, prove_in, &(prover){l}); }
+
+/* A proof takes arithmetic not to overflow, and under --debug a thread goes on after it has reported that. The tests
+ * define guard_schedules to have the same done to the schedules that --debug leaves out. */
+gk_node *gki_guard_everything(gki_lowering *l, gk_node *module) {
+    bool wanted = l->guards && (l->cx->options[GK_DEBUG] || gki_defined(l->cx, "guard_schedules"));
+    return wanted ? gki_map_kids(module, prove_in, &(prover){l, .guards_all = true}) : module;
+}
