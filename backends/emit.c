@@ -1,17 +1,18 @@
 /* The public ways from a tree to a target. */
 #include "ast/print.h"
+#include "backends/dialects.h"
 #include "backends/host/host.h"
 #include "backends/origin.h"
 #include "passes/lower/lower.h"
 
 static void check_target(gk_context *cx, gk_target target) {
-    if ((unsigned)target > GK_OPENCL) gki_fail(cx, (gki_span){0}, "%d is no target", (int)target);
+    if (target != GK_SOURCE && !gki_dialect_of(target)) gki_fail(cx, (gki_span){0}, "%d is no target", (int)target);
 }
 
 static gk_node *lower_for(gki_lowering *lowering, gk_node *tree, gk_target target) {
     gk_context *cx = tree->cx;
     check_target(cx, target);
-    lowering->profile = gki_choose_profile(cx, target == GK_OPENCL ? "gpu" : "nvidia");
+    lowering->profile = gki_choose_profile(cx, gki_dialect_of(target == GK_SOURCE ? GK_CUDA : target)->profile);
     lowering->wide = gki_defines_wide(cx);
     lowering->guards = cx->options[GK_CHECKED];
     return gki_lower(lowering, tree);

@@ -1,16 +1,18 @@
 /* Asking for rows of the prelude, and printing those that were asked for. */
+#include "backends/dialects.h"
 #include "backends/legalizer.h"
 
 #include <ctype.h>
 #include <string.h>
 
 typedef struct prelude_row {
-    const char *name, *cuda, *opencl;
+    const char *name, *shared;
+    const char *own[GK_OPENCL]; /* for each target after GK_SOURCE */
 } prelude_row;
 
 static const prelude_row ROWS[] = {
-#define ROW(name, cuda, opencl) {name, cuda, opencl},
-#define BOTH(name, text) {name, text, text},
+#define ROW(name, ...) {name, NULL, {__VA_ARGS__}},
+#define BOTH(name, text) {name, text},
 #include "backends/prelude.def"
 };
 
@@ -45,7 +47,7 @@ static bool uses_struct(const gki_legalizer *z, const gki_helper *helper) {
 /* Structs and vectors are declared after the prelude, so a helper for one follows them. Its row is one of BOTH. */
 static void emit_in_place(gki_legalizer *z, const gki_helper *helper) {
     gki_text text = {.cx = z->cx};
-    fill_in(&text, row_of(helper)->cuda, helper, gki_helper_name(z, "FUNCTION", NULL, 0));
+    fill_in(&text, row_of(helper)->shared, helper, gki_helper_name(z, "FUNCTION", NULL, 0));
     const char *lines = gki_intern_bytes(z->cx, gki_string(&text), text.length - 1);
     GKI_PUSH(z->cx, &z->output, gki_with_flags(gki_make_named(z->cx, GKI_VERBATIM, lines, 0, NULL), GKI_SPACED));
 }
@@ -90,16 +92,16 @@ static void print_helper(prelude *p, const gki_helper *helper) {
     const prelude_row *row = row_of(helper);
     if (gki_map_get(&p->printed, helper->name)) return;
     gki_map_put(cx, &p->printed, helper->name, helper->name);
-    const char *c = p->target == GK_CUDA ? row->cuda : row->opencl;
+    const char *c = row->shared ? row->shared : row->own[p->target - 1];
     for (; *c == '@'; c = strchr(c + 1, '@') + 1) {
         const char *needed = gki_intern_bytes(cx, c + 1, strcspn(c + 1, "@"));
         print_helper(p, &(gki_helper){needed, instance_name(cx, needed, NULL)});
     }
     gki_text *text = strstr(c, "$F") ? &p->functions : &p->lines;
     if (text == &p->functions) gki_append(text, "\n");
-    const char *in_opencl =
-        strstr(c, "*scratch") || strstr(helper->name, "shared") ? GKI_ALWAYS_INLINE " static inline" : "static inline";
-    fill_in(text, c, helper, p->target == GK_CUDA ? "__device__ inline" : in_opencl);
+    const gki_dialect *d = gki_dialect_of(p->target);
+    bool takes_shared_memory = strstr(c, "*scratch") || strstr(helper->name, "shared");
+    fill_in(text, c, helper, takes_shared_memory ? d->sharing_function : d->function);
 }
 
 void gki_print_prelude(gki_text *text, const gki_unit *unit, gk_target target) {

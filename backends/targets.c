@@ -1,45 +1,9 @@
-/* The two back ends. Each is a function node and an index-block node, and they differ by one row of a table. */
+/* Printing the function node and the index-block node, which are all that a back end is, in their target's dialect. */
 #include "ast/print.h"
+#include "backends/dialects.h"
 #include "backends/legalizer.h"
 
 #include <string.h>
-
-typedef struct dialect {
-    const char *kernel, *function, *restricted, *shared, *spaces[4];
-    const char *point, *wide_point, *row, *wide_row, *block, *thread[3];
-    const char *texture;     /* what a caller must make */
-    bool shares_by_argument; /* launch-sized shared arrays, and offsets, are parameters */
-} dialect;
-
-static const dialect DIALECTS[] = {
-    [GK_CUDA] = {"__global__",
-                 "__device__ inline",
-                 "__restrict__ ",
-                 "__shared__",
-                 {"", "", "", ""},
-                 "blockIdx.x * blockDim.x + threadIdx.x",
-                 "(i64)blockIdx.x * blockDim.x + threadIdx.x",
-                 "(blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y",
-                 "((i64)blockIdx.z * gridDim.y + blockIdx.y) * blockDim.y + threadIdx.y",
-                 "blockIdx.x",
-                 {"threadIdx.x", "threadIdx.y", "threadIdx.z"},
-                 "a texture object of a CUDA array: linear filter, clamped, with coordinates that are not normalised, "
-                 "and cudaReadModeNormalizedFloat for bytes",
-                 false},
-    [GK_OPENCL] = {"__kernel",
-                   "static inline",
-                   "restrict ",
-                   "__local",
-                   {"", "__global ", "__local ", "__constant "},
-                   "get_global_id(0)",
-                   "get_global_id(0)",
-                   "get_global_id(2) * get_global_size(1) + get_global_id(1)",
-                   "get_global_id(2) * get_global_size(1) + get_global_id(1)",
-                   "get_group_id(0)",
-                   {"get_local_id(0)", "get_local_id(1)", "get_local_id(2)"},
-                   "an image of CL_R, CL_RG or CL_RGBA, with CL_FLOAT, or CL_UNORM_INT8 for bytes",
-                   true},
-};
 
 #include "backends/grid.inc"
 
@@ -92,7 +56,7 @@ static gk_node *is_past_end(const gk_node *index) {
 
 static void print_index_block(gki_printer *p, const gk_node *launch) {
     const gki_unit *unit = p->data;
-    const dialect *d = &DIALECTS[launch->op];
+    const gki_dialect *d = gki_dialect_of(launch->op);
     gk_context *cx = launch->cx;
     const gk_node *indices = launch->kids[0];
     if (launch->count == 2) {
@@ -129,7 +93,7 @@ static void print_comment(gki_printer *p, const char *text) {
     gki_end_line(p);
 }
 
-static void describe_launch(gki_printer *p, const gk_node *function, const dialect *d) {
+static void describe_launch(gki_printer *p, const gk_node *function, const gki_dialect *d) {
     gk_context *cx = function->cx;
     const gk_node *source = function->decl, *launch = source->kids[GKI_LAUNCH];
     gki_text text = {.cx = cx};
@@ -173,11 +137,11 @@ static void print_parameter(gki_printer *p, size_t *printed, const char *text) {
 }
 
 static bool has_offset(const gki_unit *unit, const gk_node *function, const gk_node *parameter) {
-    return unit->has_offsets && function->kind == GK_KERNEL && DIALECTS[function->op].shares_by_argument &&
+    return unit->has_offsets && function->kind == GK_KERNEL && gki_dialect_of(function->op)->shares_by_argument &&
            parameter->op && !(parameter->flags & GKI_GENERATED);
 }
 
-static void print_parameters(gki_printer *p, const gk_node *function, const dialect *d) {
+static void print_parameters(gki_printer *p, const gk_node *function, const gki_dialect *d) {
     gk_context *cx = function->cx;
     const gk_node *parameters = function->kids[GKI_PARAMETERS];
     /* A schedule's arrays never overlap, and it orders no global memory by barriers unless it uses atomics. */
@@ -206,7 +170,7 @@ static void print_parameters(gki_printer *p, const gk_node *function, const dial
 }
 
 /* CUDA has one block of launch-sized memory, which the arrays divide among them. */
-static void print_shared(gki_printer *p, const gk_node *function, const dialect *d) {
+static void print_shared(gki_printer *p, const gk_node *function, const gki_dialect *d) {
     const char *offset = NULL;
     GKI_EACH (variable, function->kids[GKI_SHARED_VARIABLES]) {
         if (variable->flags & GKI_AT_LAUNCH && d->shares_by_argument) continue;
@@ -232,13 +196,9 @@ static void print_shared(gki_printer *p, const gk_node *function, const dialect 
 
 static void print_block_size(gki_printer *p, const gk_node *launch) {
     const gk_node *threads = launch->kids[1];
-    int64_t counts[3] = {1, 1, 1};
-    for (size_t i = 0; i < threads->count; i++) counts[threads->count - 1 - i] = threads->kids[i]->value.integer;
-    if (launch->op == GK_CUDA)
-        gki_putf(p, "__launch_bounds__(%u)", launch->slot);
-    else
-        gki_putf(p, "__attribute__((reqd_work_group_size(%d, %d, %d)))", (int)counts[0], (int)counts[1],
-                 (int)counts[2]);
+    int counts[3] = {1, 1, 1};
+    for (size_t i = 0; i < threads->count; i++) counts[threads->count - 1 - i] = (int)threads->kids[i]->value.integer;
+    gki_put(p, gki_dialect_of(launch->op)->block_size(launch->cx, counts));
     gki_put_space(p, -1);
 }
 
@@ -249,13 +209,13 @@ static bool takes_shared_memory(const gk_node *function) {
 }
 
 static void print_function(gki_printer *p, const gk_node *function) {
-    const dialect *d = &DIALECTS[function->op];
+    const gki_dialect *d = gki_dialect_of(function->op);
     const gk_node *launch = function->kids[GKI_LAUNCH];
     bool is_kernel = function->kind == GK_KERNEL;
     if (is_kernel && !((const gki_unit *)p->data)->has_offsets) describe_launch(p, function, d);
-    if (is_kernel && function->op == GK_CUDA && !((const gki_unit *)p->data)->in_namespace) gki_put(p, "extern \"C\" ");
-    if (!is_kernel && function->op == GK_OPENCL && takes_shared_memory(function)) gki_put(p, GKI_ALWAYS_INLINE " ");
-    gki_putf(p, "%s %s ", is_kernel ? d->kernel : d->function, function->kids[GKI_RESULT]->name);
+    if (is_kernel && !((const gki_unit *)p->data)->in_namespace) gki_put(p, d->c_linkage);
+    const char *start = is_kernel ? d->kernel : takes_shared_memory(function) ? d->sharing_function : d->function;
+    gki_putf(p, "%s %s ", start, function->kids[GKI_RESULT]->name);
     if (launch->slot) print_block_size(p, launch);
     gki_putf(p, "%s(", function->name);
     print_parameters(p, function, d);

@@ -7,10 +7,6 @@
 
 #include "ast/walk.h"
 
-/* For an OpenCL function that takes shared memory. If PoCL leaves it out of line, it folds the array's address into
- * it, and then all blocks that run at once have one array. */
-#define GKI_ALWAYS_INLINE "__attribute__((always_inline))"
-
 /* A pointer parameter's `op`. */
 typedef enum gki_space { GKI_PRIVATE_SPACE, GKI_GLOBAL_SPACE, GKI_SHARED_SPACE, GKI_CONSTANT_SPACE } gki_space;
 
