@@ -26,6 +26,7 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_resolve_sharing,   /* snapshots, atomics and folds make a forall's iterations independent */
     gki_schedule,          /* foralls and scans become kernels, in place */
     gki_lift_kernels,      /* those get parameters and move to the top level */
+    gki_guard_everything,  /* under --debug, every access gets a guard, a schedule's own too */
     gki_expand,            /* guards, boundary modes and the remaining reductions become plain code */
     gki_watch_arithmetic,  /* under --debug, integer arithmetic reports its faults */
 };

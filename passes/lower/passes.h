@@ -22,6 +22,7 @@ gk_node *gki_elect_writers(gki_lowering *l, gk_node *module);
 gk_node *gki_resolve_sharing(gki_lowering *l, gk_node *module);
 gk_node *gki_schedule(gki_lowering *l, gk_node *module);
 gk_node *gki_lift_kernels(gki_lowering *l, gk_node *module);
+gk_node *gki_guard_everything(gki_lowering *l, gk_node *module);
 gk_node *gki_expand(gki_lowering *l, gk_node *module);
 gk_node *gki_watch_arithmetic(gki_lowering *l, gk_node *module);
 
