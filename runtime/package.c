@@ -5,6 +5,7 @@
 #include "runtime/package.h"
 #include "backends/origin.h"
 #include "passes/check/check.h"
+#include "passes/lower/lower.h"
 #include "runtime/plan.h"
 #include "support/text.h"
 
@@ -194,12 +195,12 @@ static bool put_binary(gki_text *out, gki_bytes binary) {
     return GKI_LEAVE(out) != NULL;
 }
 
-/* Builds what a CUDA device would, for both widths of isize. */
+/* Builds what a CUDA device would, for each width of isize that a call can take. */
 static void put_binaries(gki_text *out, gk_node *tree, const char *only, size_t count, const architecture targets[]) {
     gk_context *cx = tree->cx;
     gk_device any_gpu = {
         .info = {.target = GK_CUDA, .profile = "nvidia", .has_double = true, .has_long_atomics = true}};
-    for (int wide = 0; wide < 2; wide++) {
+    for (int wide = gki_defines_wide(cx); wide < 2; wide++) {
         const char *source = gki_print_unit(&gki_program_new(&any_gpu, tree, only, wide)->unit, GK_CUDA);
         for (size_t i = 0; i < count; i++) {
             gki_bytes binary = {0};
