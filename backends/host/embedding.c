@@ -13,6 +13,7 @@ typedef struct embedder {
     const char *module, *load, *free;
     gki_text arrays;
     gki_map defined;
+    bool has_textures;
 } embedder;
 
 static const char *type_code(gki_host *h, const gki_type *type) {
@@ -23,13 +24,10 @@ static const char *type_code(gki_host *h, const gki_type *type) {
     return gki_is_vector(type) ? gki_format(h->cx, "GK_VECTOR(%s, %d)", base, type->lanes) : base;
 }
 
-static const char *array_type(embedder *e, const gki_type *type) {
+/* Opens the guarded definition of a struct around a gk_buffer or a gk_texture, with its _new and _free. */
+static bool define_wrapper(embedder *e, const char *name, const char *kind, const gki_type *element, int rank) {
     gki_host *h = e->h;
-    const gki_type *element = gki_host_element(type);
-    int rank = gki_is_pointer(type) ? 1 : gki_rank(type);
-    const char *item = gki_host_type(h, element);
-    const char *name = gki_format(h->cx, "%s_%s_%dd", element->decl ? h->output.prefix : "gk", element->name, rank);
-    if (gki_map_get(&e->defined, name)) return name;
+    if (gki_map_get(&e->defined, name)) return false;
     gki_map_put(h->cx, &e->defined, name, name);
     gki_text *text = &e->arrays, parameters = {.cx = h->cx}, extents = {.cx = h->cx};
     for (int axis = 0; axis < rank; axis++) {
@@ -37,30 +35,52 @@ static const char *array_type(embedder *e, const gki_type *type) {
         gki_appendf(&extents, "%sn%d", axis ? ", " : "", axis);
     }
     gki_appendf(text, "#ifndef GK_HAS_%s\n#define GK_HAS_%s\n", name, name);
-    gki_appendf(text, "typedef struct %s {\n    gk_buffer *buffer;\n} %s;\n", name, name);
+    gki_appendf(text, "typedef struct %s {\n    gk_%s *%s;\n} %s;\n", name, kind, kind, name);
     gki_appendf(text, "static inline %s %s_new(gk_device *device, %sconst %s *data) {\n", name, name,
-                gki_string(&parameters), item);
+                gki_string(&parameters), gki_host_type(h, element));
     gki_appendf(text, "    gk_shape shape = {%d, {%s}};\n", rank, gki_string(&extents));
-    gki_appendf(text, "    %s array = {gk_buffer_new(device, %s, shape, data)};\n    return array;\n}\n", name,
+    gki_appendf(text, "    %s array = {gk_%s_new(device, %s, shape, data)};\n    return array;\n}\n", name, kind,
                 type_code(h, element));
+    gki_appendf(text, "static inline void %s_free(%s array) { gk_%s_free(array.%s); }\n", name, name, kind, kind);
+    return true;
+}
+
+static const char *array_type(embedder *e, const gki_type *type) {
+    const gki_type *element = gki_host_element(type);
+    int rank = gki_is_pointer(type) ? 1 : gki_rank(type);
+    const char *name =
+        gki_format(e->h->cx, "%s_%s_%dd", element->decl ? e->h->output.prefix : "gk", element->name, rank);
+    if (!define_wrapper(e, name, "buffer", element, rank)) return name;
     for (int writes = 0; writes < 2; writes++) {
         const char *verb = writes ? "write" : "read";
-        gki_appendf(text, "static inline gk_status %s_%s(%s array, %s%s *data) {\n", name, verb, name,
-                    writes ? "const " : "", item);
-        gki_appendf(text, "    return gk_buffer_%s(array.buffer, data, gk_buffer_bytes(array.buffer));\n}\n", verb);
+        gki_appendf(&e->arrays, "static inline gk_status %s_%s(%s array, %s%s *data) {\n", name, verb, name,
+                    writes ? "const " : "", gki_host_type(e->h, element));
+        gki_appendf(&e->arrays, "    return gk_buffer_%s(array.buffer, data, gk_buffer_bytes(array.buffer));\n}\n",
+                    verb);
     }
-    gki_appendf(text, "static inline void %s_free(%s array) { gk_buffer_free(array.buffer); }\n#endif\n\n", name, name);
+    gki_append(&e->arrays, "#endif\n\n");
     return name;
+}
+
+static const char *texture_type(embedder *e, const gki_type *type) {
+    const char *array = array_type(e, type), *name = gki_format(e->h->cx, "%s_texture", array);
+    e->has_textures = true;
+    if (!define_wrapper(e, name, "texture", gki_host_element(type), gki_rank(type))) return name;
+    gki_appendf(&e->arrays, "static inline gk_status %s_copy(%s to, %s from) {\n", name, name, array);
+    gki_append(&e->arrays, "    return gk_texture_copy(to.texture, from.buffer);\n}\n#endif\n\n");
+    return name;
+}
+
+static const char *parameter_type(embedder *e, const gk_node *parameter) {
+    if (parameter->flags & GKI_TEXTURE) return texture_type(e, parameter->type);
+    return gki_is_reference(parameter->type) ? array_type(e, parameter->type) : gki_host_type(e->h, parameter->type);
 }
 
 static const char *signature(embedder *e, const gki_export *entry) {
     gki_text text = {.cx = e->h->cx};
     gki_appendf(&text, "gk_status %s(%s *gk_loaded", entry->symbol, e->module);
-    GKI_EACH (parameter, entry->lowered->kids[GKI_PARAMETERS]) {
-        const gki_type *type = parameter->type;
-        gki_appendf(&text, ", %s %s", gki_is_reference(type) ? array_type(e, type) : gki_host_type(e->h, type),
-                    gki_host_name(e->h, parameter));
-    }
+    GKI_EACH (parameter, entry->lowered->kids[GKI_PARAMETERS])
+        gki_appendf(&text, ", %s %s", parameter_type(e, parameter), gki_host_name(e->h, parameter));
     gki_append(&text, ")");
     return gki_string(&text);
 }
@@ -73,13 +93,14 @@ static const char *header_of(embedder *e) {
                 e->module, e->module, e->load, e->free, e->module);
     for (size_t i = 0; i < h->exports.count; i++)
         gki_appendf(&text, "\n%s%s;\n", gki_host_comment(&h->exports.items[i]), signature(e, &h->exports.items[i]));
-    return gki_host_header(h, "#include <gk/runtime.h>\n",
+    return gki_host_header(h, e->has_textures ? "#include <gk/texture.h>\n" : "#include <gk/runtime.h>\n",
                            gki_format(h->cx, "%s%s", gki_string(&e->arrays), gki_string(&text)));
 }
 
 static const char *argument_for(gki_host *h, const gk_node *parameter) {
     const gki_type *type = parameter->type;
     const char *name = gki_host_name(h, parameter);
+    if (parameter->flags & GKI_TEXTURE) return gki_format(h->cx, "gk_texture_argument(%s.texture)", name);
     if (gki_is_reference(type)) return gki_format(h->cx, "gk_buffer_argument(%s.buffer)", name);
     if (!gki_is_scalar(type)) return gki_format(h->cx, "gk_value_argument(&%s, sizeof %s)", name, name);
     const char *kind = gki_is_floating(type) ? "real" : type->scalar == GK_ULONG ? "unsigned" : "integer";

@@ -39,7 +39,6 @@ typedef struct gki_host {
     bool passes_offsets;
     size_t slots, most_slots; /* of scratch memory, in the routine that is being printed */
     const gki_type *returns;
-    gk_node *tree;
 } gki_host;
 
 /* interface.c. With `both_widths`, there are two versions unless isize has been defined. */
@@ -98,14 +97,5 @@ void gki_host_print_function(gki_host *h, const char *head, const gki_nodes *bod
 /* launchers.c and embedding.c: the two kinds of output. */
 const gk_outputs *gki_emit_launchers(gk_node *tree, gk_target target, gk_output_names names);
 const gk_outputs *gki_emit_embedding(gk_node *tree, const gk_package *package, gk_output_names names);
-
-/* The entry points that backends/emit.c calls. */
-static inline void gki_open_host(gki_host *h, gk_node *tree, const gki_unit *unit, const gki_map *entries,
-                                 gk_output_names names) {
-    (void)unit, (void)entries;
-    *h = (gki_host){.output = names, .tree = tree};
-}
-#define gki_print_launchers(h, target) gki_emit_launchers((h)->tree, target, (h)->output)
-#define gki_print_embedding(h, package) gki_emit_embedding((h)->tree, package, (h)->output)
 
 #endif

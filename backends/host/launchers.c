@@ -8,19 +8,24 @@
 #include <string.h>
 
 typedef struct platform {
-    const char *support, *includes, *result, *queue, *advice;
+    const char *support, *includes, *result, *queue, *advice, *textures;
     const char *release_takes, *release_passes, *linkage;
 } platform;
 
 static const platform PLATFORMS[] = {
     [GK_CUDA] = {"backends/host/support/cuda.inc", "#include <cuda_runtime_api.h>\n", "cudaError_t", "cudaStream_t",
-                 " * Arrays are in the memory of the current device, which is also the stream's.\n", "void", "",
-                 "extern \"C\" "},
+                 " * Arrays are in the memory of the current device, which is also the stream's.\n",
+                 " * A texture is of a CUDA array with the same extents: linear filter, clamped, coordinates not "
+                 "normalised, and\n"
+                 " * cudaReadModeNormalizedFloat for bytes.\n",
+                 "void", "", "extern \"C\" "},
     [GK_OPENCL] = {"backends/host/support/opencl.inc",
                    "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION 120\n#endif\n"
                    "#include <CL/cl.h>\n",
                    "cl_int", "cl_command_queue",
                    " * The queue runs in order. Its first call builds the kernels, and retains it.\n",
+                   " * A texture is an image with the same extents: CL_R, CL_RG or CL_RGBA, of CL_FLOAT, or "
+                   "CL_UNORM_INT8 for bytes.\n",
                    "cl_command_queue gk_queue", "gk_queue", ""},
 };
 
@@ -36,6 +41,8 @@ static const char *signature(gki_host *h, const gki_export *entry, gk_target tar
             gki_appendf(&text, ", %s %s", type, name);
         else if (target == GK_OPENCL)
             gki_appendf(&text, ", cl_mem %s", name);
+        else if (parameter->flags & GKI_TEXTURE)
+            gki_appendf(&text, ", cudaTextureObject_t %s", name);
         else
             gki_appendf(&text, ", %s%s *%s", parameter->flags & GKI_CONST ? "const " : "", type, name);
     }
@@ -67,6 +74,15 @@ static void check_width(gki_host *h, const gk_node *entry, gki_nodes *body) {
     add_line(h, body, "gk->lenient = false;");
 }
 
+static gk_node *checked_view(gki_host *h, const gk_node *parameter, gk_node *argument) {
+    const gki_type *element = gki_host_element(parameter->type);
+    gk_node *shape = gki_host_shape(h, parameter->type), *name = gki_string_literal(h->cx, parameter->name);
+    if (parameter->flags & GKI_TEXTURE)
+        return GKI_RUN_CALL(h, "gk_given_texture", name, argument, gki_int(h->cx, element->lanes), shape);
+    if (gki_is_pointer(parameter->type)) shape = GKI_HOST_CALL(h, "gk_axis", shape, gki_int(h->cx, 0));
+    return GKI_RUN_CALL(h, "gk_given", name, argument, gki_int(h->cx, (int64_t)element->alignment), shape);
+}
+
 static gk_node *call_version(gki_host *h, size_t version, const gki_export *entry, const gki_nodes *arguments,
                              size_t first_slot, size_t *slots) {
     h->version = &h->versions[version];
@@ -85,13 +101,9 @@ static size_t print_launcher(gki_host *h, const gki_export *entry, gk_target tar
     GKI_EACH (parameter, entry->lowered->kids[GKI_PARAMETERS]) {
         gk_node *argument = gki_name(cx, gki_host_name(h, parameter));
         if (gki_is_reference(parameter->type)) {
-            gk_node *shape = gki_host_shape(h, parameter->type);
-            if (gki_is_pointer(parameter->type)) shape = GKI_HOST_CALL(h, "gk_axis", shape, gki_int(cx, 0));
-            gk_node *alignment = gki_int(cx, (int64_t)gki_host_element(parameter->type)->alignment);
-            gk_node *name = gki_string_literal(cx, parameter->name);
-            GKI_PUSH(cx, &arrays, GKI_RUN_CALL(h, "gk_given", name, argument, alignment, shape));
+            GKI_PUSH(cx, &arrays, checked_view(h, parameter, argument));
             argument = gki_index(gki_name(cx, "gk_arrays"), gki_int(cx, (int64_t)writable.length));
-            gki_append(&writable, parameter->flags & GKI_CONST ? "r" : "w");
+            gki_append(&writable, parameter->flags & GKI_TEXTURE ? "t" : parameter->flags & GKI_CONST ? "r" : "w");
         }
         GKI_PUSH(cx, &arguments, argument);
     }
@@ -233,8 +245,8 @@ static const char *header_of(gki_host *h, gk_target target, const char *error, c
     gki_text text = {.cx = h->cx};
     gki_appendf(&text,
                 "/* Each function takes its entry point's parameters and then its sizes, checks them, and starts the "
-                "work.\n%s */\n",
-                p->advice);
+                "work.\n%s%s */\n",
+                p->advice, h->versions[0].unit.uses_textures ? p->textures : "");
     for (size_t i = 0; i < h->exports.count; i++)
         gki_appendf(&text, "\n%s%s;\n", gki_host_comment(&h->exports.items[i]),
                     signature(h, &h->exports.items[i], target));

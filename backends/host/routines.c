@@ -155,7 +155,7 @@ static void launch_kernel(gki_host *h, const gk_node *source, gki_nodes *body) {
     GKI_EACH (parameter, parameters) GKI_PUSH(h->cx, body, pass(h, parameter));
     GKI_EACH (size, source->decl) GKI_PUSH(h->cx, body, pass(h, size));
     GKI_EACH (parameter, parameters)
-        if (h->passes_offsets && gki_is_reference(parameter->type))
+        if (h->passes_offsets && gki_is_reference(parameter->type) && !(parameter->flags & GKI_TEXTURE))
             GKI_PUSH(h->cx, body, GKI_RUN_CALL(h, "gk_pass_offset", word(h, gki_host_name(h, parameter))));
     for (size_t i = 0; i < kernel->sized_at_launch.count; i++)
         GKI_PUSH(h->cx, body,

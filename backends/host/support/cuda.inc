@@ -5,6 +5,7 @@
 typedef cudaError_t gk_result;
 typedef cudaStream_t gk_handle;
 typedef const void *gk_memory;
+typedef cudaTextureObject_t gk_texture_handle;
 #define GK_BAD_VALUE cudaErrorInvalidValue
 #define GK_BAD_LAUNCH cudaErrorInvalidConfiguration
 #define GK_FAULT cudaErrorAssert
@@ -85,6 +86,30 @@ static gk_result gk_reserve(gk_device_use *use, int slot, size_t bytes, gk_memor
 // A pointer does not say how much is behind it.
 static bool gk_can_hold(gk_memory memory, size_t bytes, size_t alignment) {
     return (memory || !bytes) && (uintptr_t)memory % alignment == 0;
+}
+
+// Gives its extents, the fastest first. Returns what is wrong with it, or NULL.
+static const char *gk_examine_texture(gk_texture_handle texture, int rank, int lanes, bool of_bytes, size_t extents[3]) {
+    cudaResourceDesc resource;
+    cudaTextureDesc how;
+    cudaChannelFormatDesc format;
+    cudaExtent extent;
+    unsigned flags = 0;
+    if (!texture || cudaGetTextureObjectResourceDesc(&resource, texture) || resource.resType != cudaResourceTypeArray ||
+        cudaGetTextureObjectTextureDesc(&how, texture) ||
+        cudaArrayGetInfo(&format, &extent, &flags, resource.res.array.array))
+        return "is no texture object of a CUDA array";
+    extents[0] = extent.width, extents[1] = extent.height, extents[2] = extent.depth;
+    if (rank != (extent.depth ? 3 : extent.height ? 2 : 1) || flags & (cudaArrayLayered | cudaArrayCubemap))
+        return "has another number of axes";
+    int bits = of_bytes ? 8 : 32;
+    if (format.f != (of_bytes ? cudaChannelFormatKindUnsigned : cudaChannelFormatKindFloat) || format.x != bits ||
+        format.x + format.y + format.z + format.w != lanes * bits)
+        return "has elements of another type";
+    bool is_right = how.filterMode == cudaFilterModeLinear && !how.normalizedCoords && !how.sRGB &&
+                    (!of_bytes || how.readMode == cudaReadModeNormalizedFloat);
+    for (int axis = 0; axis < rank; axis++) is_right = is_right && how.addressMode[axis] != cudaAddressModeBorder;
+    return is_right ? NULL : "is not set up as the header says";
 }
 
 static bool gk_overlap(gk_memory a, size_t a_bytes, gk_memory b, size_t b_bytes) {

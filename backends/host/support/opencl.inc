@@ -4,7 +4,7 @@
 
 typedef cl_int gk_result;
 typedef cl_command_queue gk_handle;
-typedef cl_mem gk_memory;
+typedef cl_mem gk_memory, gk_texture_handle;
 #define GK_BAD_VALUE CL_INVALID_VALUE
 #define GK_BAD_LAUNCH CL_INVALID_WORK_GROUP_SIZE
 #define GK_FAULT CL_INVALID_OPERATION
@@ -143,6 +143,22 @@ static bool gk_can_hold(gk_memory memory, size_t bytes, size_t alignment) {
     size_t size = 0;
     if (memory) clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
     return size >= bytes;
+}
+
+// Gives its extents, the fastest first. Returns what is wrong with it, or NULL.
+static const char *gk_examine_texture(gk_texture_handle image, int rank, int lanes, bool of_bytes, size_t extents[3]) {
+    const cl_mem_object_type kinds[] = {CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D};
+    const cl_image_info axes[] = {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH};
+    const cl_channel_order orders[] = {CL_R, CL_RG, CL_RGBA};
+    cl_mem_object_type kind = 0;
+    cl_image_format format = {0, 0};
+    if (image) clGetMemObjectInfo(image, CL_MEM_TYPE, sizeof kind, &kind, NULL);
+    if (kind != kinds[rank - 1]) return "is no image with that number of axes";
+    for (int axis = 0; axis < rank; axis++) clGetImageInfo(image, axes[axis], sizeof *extents, &extents[axis], NULL);
+    clGetImageInfo(image, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
+    bool is_right = format.image_channel_order == orders[lanes / 2] &&
+                    format.image_channel_data_type == (cl_channel_type)(of_bytes ? CL_UNORM_INT8 : CL_FLOAT);
+    return is_right ? NULL : "has elements of another type";
 }
 
 // The buffer that a sub-buffer is a part of, and where in it that part starts.

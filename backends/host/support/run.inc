@@ -173,14 +173,29 @@ static gk_view gk_given(gk_run *gk, const char *name, gk_memory memory, size_t a
     return view;
 }
 
-// An array that is only read ('r') is copied if it overlaps one that may be written ('w').
+static gk_view gk_given_texture(gk_run *gk, const char *name, gk_texture_handle texture, int lanes, gk_view view) {
+    size_t extents[3] = {0, 0, 0};
+    gk_bytes(gk, &view);
+    if (!gk_ok(gk)) return view;
+    const char *fault = gk_examine_texture(texture, view.rank, lanes, view.item_bytes == (size_t)lanes, extents);
+    for (int axis = 0; axis < view.rank && !fault; axis++)
+        if ((int64_t)extents[view.rank - 1 - axis] != view.extents[axis]) fault = "has other extents than were given";
+    if (fault) {
+        snprintf(gk_reason, sizeof gk_reason, "the texture '%.200s' %s", name, fault);
+        gk->result = GK_BAD_VALUE;
+    }
+    view.memory = (gk_memory)texture;
+    return view;
+}
+
+// An array that is only read ('r') is copied if it overlaps one that may be written ('w'). A texture ('t') cannot.
 static void gk_separate(gk_run *gk, gk_view arrays[], const char *uses) {
     for (int i = 0; uses[i]; i++)
         for (int j = 0; uses[j]; j++) {
             size_t bytes = gk_bytes(gk, &arrays[i]), other = gk_bytes(gk, &arrays[j]);
             gk_memory given = arrays[i].memory;
-            if (i == j || uses[j] != 'w' || !bytes || !other || !gk_overlap(given, bytes, arrays[j].memory, other))
-                continue;
+            if (i == j || uses[i] == 't' || uses[j] != 'w' || !bytes || !other) continue;
+            if (!gk_overlap(given, bytes, arrays[j].memory, other)) continue;
             if (!gk_require(gk, uses[i] == 'r', "two writable arrays overlap")) return;
             arrays[i] = gk_scratch(gk, 1 + i, arrays[i]);
             if (gk_ok(gk)) gk_note(gk, gk_copy(&gk->use, arrays[i].memory, given, bytes), "an array cannot be copied");

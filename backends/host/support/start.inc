@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A plan need not use all that it declares.
+// A plan need not use all that it declares, and its comparisons are the user's.
 #ifdef __NVCC__
 #pragma nv_diag_suppress 177, 550
 #endif
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#pragma GCC diagnostic ignored "-Wtype-limits"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #ifndef __clang__
