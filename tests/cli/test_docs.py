@@ -7,6 +7,7 @@ blocks, where each `$ gkc ...` line runs in a shell. A shown line of `...` stand
 import os
 import re
 import subprocess
+import sys
 
 from common import GKC, ROOT, InFolder
 
@@ -44,3 +45,7 @@ class Docs(InFolder):
                     else:
                         self.check_session(text)
         self.assertGreater(count, 0)
+
+    def test_the_chart_shows_the_tables(self):
+        drawn = self.call(sys.executable, ROOT / "scripts" / "chart").stdout
+        self.assertEqual(drawn, (ROOT / "docs" / "performance.svg").read_text(), "run scripts/chart again")
