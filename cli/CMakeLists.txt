@@ -1,9 +1,36 @@
-find_package(PNG REQUIRED)
+option(GK_DATA_COMMANDS "Build gkc's run, eval, bench and view, which need libpng and libcsv" ${PROJECT_IS_TOP_LEVEL})
+option(GK_WITH_WINDOW "Give gkc view a window, if the headers of GLFW and stb are found" ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(gkc ${sources})
 add_executable(gk::gkc ALIAS gkc)
 gk_own_target(gkc)
+target_include_directories(gkc PRIVATE .)
 # libgk is static, so that gkc runs wherever it is moved.
-target_link_libraries(gkc PRIVATE gk::static PNG::PNG m)
+target_link_libraries(gkc PRIVATE gk::static m)
 set_target_properties(gkc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+if(GK_DATA_COMMANDS)
+  find_package(PNG REQUIRED)
+  find_path(GK_CSV_INCLUDE_DIR csv.h REQUIRED)
+  find_library(GK_CSV_LIBRARY csv REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS files/*.c run/*.c view/*.c)
+  target_sources(gkc PRIVATE ${sources})
+  # _DEFAULT_SOURCE is for madvise.
+  target_compile_definitions(gkc PRIVATE GK_DATA_COMMANDS _DEFAULT_SOURCE)
+  target_include_directories(gkc SYSTEM PRIVATE "${GK_CSV_INCLUDE_DIR}")
+  target_link_libraries(gkc PRIVATE PNG::PNG "${GK_CSV_LIBRARY}")
+
+  # GLFW is opened when a window is, so gkc starts quickly and runs where there is none.
+  find_path(GK_GLFW_INCLUDE_DIR GLFW/glfw3.h)
+  find_path(GK_STB_INCLUDE_DIR stb_easy_font.h PATH_SUFFIXES stb)
+  if(GK_WITH_WINDOW AND GK_GLFW_INCLUDE_DIR AND GK_STB_INCLUDE_DIR)
+    file(GLOB sources CONFIGURE_DEPENDS window/*.c)
+    target_sources(gkc PRIVATE ${sources})
+    target_compile_definitions(gkc PRIVATE GK_WITH_WINDOW)
+    target_include_directories(gkc SYSTEM PRIVATE "${GK_GLFW_INCLUDE_DIR}" "${GK_STB_INCLUDE_DIR}")
+    target_link_libraries(gkc PRIVATE ${CMAKE_DL_LIBS})
+  elseif(GK_WITH_WINDOW)
+    message(STATUS "gkc view will have no window: that needs libglfw3-dev and libstb-dev")
+  endif()
+endif()

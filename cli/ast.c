@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-static const char *const QUALIFIERS[] = {"const", "shared", "first_excluded", "end_included"};
+static const char *const QUALIFIERS[] = {"const", "shared", "first_excluded", "end_included", "texture"};
 static const char *const BOUNDARIES[] = {"", "zero", "clamp", "wrap", "mirror"};
 enum { QUALIFIER_COUNT = sizeof QUALIFIERS / sizeof QUALIFIERS[0] };
 

@@ -2,22 +2,12 @@
 #ifndef GK_CLI_COMMAND_H
 #define GK_CLI_COMMAND_H
 
-#include <gk/gk.h>
-
-typedef enum exit_status { SUCCESS, FAULT, MISUSE } exit_status;
+#include "report.h"
 
 typedef struct words {
     const char **items;
     size_t count;
 } words;
-
-/* How numbers become colours. */
-typedef struct colour_map colour_map;
-typedef struct shading {
-    const colour_map *map;
-    bool has_range;
-    double low, high;
-} shading;
 
 typedef struct options {
     gk_context *cx; /* has the options that the library knows */
@@ -28,19 +18,12 @@ typedef struct options {
     bool host, embed;
     bool check, dot;
     bool lowered, json;
-    shading shading;
+    const char *colormap, *range, *show;
+    char decimal; /* 0 unless given */
+    long frames;  /* 0 unless given */
+    int argument_count;
+    char **arguments; /* the command line, which the viewer reads again for each reload */
 } options;
-
-/* Each prints a message to stderr, and gives its status. */
-__attribute__((format(printf, 1, 2))) exit_status fault(const char *format, ...);
-__attribute__((format(printf, 1, 2))) exit_status misuse(const char *format, ...);
-exit_status library_fault(void);
-
-/* Ends the process if there is no memory. */
-void *allocate(size_t count, size_t size);
-
-/* Whether a path ends in this extension, which is given with its dot, in either letter case. */
-bool has_extension(const char *path, const char *extension);
 
 /* options.c. Sets `*done` if an option such as --help has done all the work. */
 exit_status read_options(int count, char **arguments, options *o, bool *done);
@@ -59,6 +42,7 @@ exit_status check_command(const options *o);
 exit_status run_command(const options *o);
 exit_status eval_command(const options *o);
 exit_status bench_command(const options *o);
+exit_status view_command(const options *o);
 exit_status devices_command(const options *o);
 
 #endif

@@ -1,4 +1,5 @@
 /* `gkc fmt`. A file is rewritten only if its new text reads back as the same tree, comments included. */
+#include "command.h"
 #include "output.h"
 
 #include <errno.h>

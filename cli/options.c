@@ -1,5 +1,5 @@
 /* Reading the command line. */
-#include "picture.h"
+#include "command.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -11,17 +11,22 @@ static const char HELP[] =
     "       gkc run FILE.gk [ENTRY] ARGS...   run, and print the writable arrays\n"
     "       gkc eval EXPRESSION ARGS...       work out an expression over arrays\n"
     "       gkc bench FILE.gk [ENTRY] ARGS... time a call and each of its kernels\n"
+    "       gkc view FILE.gk [ENTRY] ARGS...  call it for each frame, and show an array in a window\n"
     "       gkc check FILE.gk...              report mistakes\n"
     "       gkc fmt [--check] FILE.gk...      tidy files in place, or say which need it\n"
     "       gkc ast FILE.gk [--json|--dot]    show the checked tree\n"
     "       gkc devices [--json]              list the devices\n"
     "\n"
-    "An argument is name=value: a number, true or false, a list such as [[1,2],[3,4]], or a .npy or .png file.\n"
+    "An argument is name=value: a number, true or false, a list such as [[1,2],[3,4]], random, or a file:\n"
+    ".npy, .csv, .tsv, .txt, .png, or raw .bin or .raw. In view, name=LOW:VALUE:HIGH sets a slider's range.\n"
     "Sizes can be given too. A writable array that is not given starts as zeros.\n"
     "\n"
     "  -o FILE, -o name=FILE    write the output, or save one array; repeatable\n"
     "  --colormap NAME          save numbers as colours: gray, viridis, inferno, magma, coolwarm\n"
     "  --range LOW:HIGH         the numbers at the map's ends; or of no colour and full colour\n"
+    "  --decimal point|comma    the decimal mark of tables that leave it in doubt\n"
+    "  --show NAME              the array that view shows\n"
+    "  --frames N               with view, write N numbered PNGs instead of opening a window\n"
     "  -D NAME=VALUE            override a constant or a type\n"
     "  -I FOLDER                look for imports there too\n"
     "  --retype FROM=TO         change element types: int=float, or in,out=float\n"
@@ -62,6 +67,9 @@ enum {
     DEPFILE,
     COLORMAP,
     RANGE,
+    DECIMAL,
+    SHOW,
+    FRAMES,
     SWITCH
 };
 
@@ -87,6 +95,9 @@ static const struct option LONG_OPTIONS[] = {
     {"depfile", required_argument, NULL, DEPFILE},
     {"colormap", required_argument, NULL, COLORMAP},
     {"range", required_argument, NULL, RANGE},
+    {"decimal", required_argument, NULL, DECIMAL},
+    {"show", required_argument, NULL, SHOW},
+    {"frames", required_argument, NULL, FRAMES},
     {"debug", no_argument, NULL, SWITCH + GK_DEBUG},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -133,8 +144,15 @@ static exit_status take(options *o, int option, const char *value) {
     case ARCH: o->architectures.items[o->architectures.count++] = value; return SUCCESS;
     case PREFIX: o->prefix = value; return SUCCESS;
     case DEPFILE: o->depfile = value; return SUCCESS;
-    case COLORMAP: return choose_colour_map(value, &o->shading);
-    case RANGE: return choose_range(value, &o->shading);
+    case COLORMAP: o->colormap = value; return SUCCESS;
+    case RANGE: o->range = value; return SUCCESS;
+    case DECIMAL:
+        o->decimal = strcmp(value, "point") == 0 ? '.' : strcmp(value, "comma") == 0 ? ',' : 0;
+        return o->decimal ? SUCCESS : misuse("--decimal takes point or comma, not '%s'", value);
+    case SHOW: o->show = value; return SUCCESS;
+    case FRAMES:
+        o->frames = value[strspn(value, "0123456789")] ? 0 : strtol(value, NULL, 10);
+        return o->frames ? SUCCESS : misuse("--frames takes a count of 1 or more, not '%s'", value);
     case JSON: o->json = true; return SUCCESS;
     default: gk_set_option(o->cx, (gk_option)(option - SWITCH), true); return SUCCESS;
     }
@@ -142,6 +160,8 @@ static exit_status take(options *o, int option, const char *value) {
 
 exit_status read_options(int count, char **arguments, options *o, bool *done) {
     bool switches[GK_OPTION_COUNT] = {0};
+    *o = (options){.argument_count = count, .arguments = arguments};
+    optind = 0;
     if (!(o->cx = gk_context_new())) return library_fault();
     o->operands.items = allocate((size_t)count, sizeof(char *));
     o->outputs.items = allocate((size_t)count, sizeof(char *));

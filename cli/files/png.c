@@ -1,5 +1,5 @@
 /* PNG files, through libpng. Samples keep their values both ways: no gamma is applied and no depth is stretched. */
-#include "picture.h"
+#include "formats.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -43,8 +43,8 @@ static bool decode(codec *c, FILE *file, array *a) {
     png_read_update_info(c->png, c->info);
     int channels = png_get_channels(c->png, c->info);
     gk_shape shape = {channels > 1 ? 3 : 2, {(int64_t)height, png_get_image_width(c->png, c->info), channels}};
-    *a = new_array(depth == 16 ? GK_USHORT : depth == 1 ? GK_BOOL : GK_UCHAR, shape);
-    a->channels = channels;
+    *a = new_array(depth == 16 ? GK_USHORT : depth == 1 ? GK_BOOL : GK_UCHAR, shape, NULL);
+    a->channels = (size_t)channels;
     for (size_t row = 0; row < (size_t)passes * height; row++)
         png_read_row(c->png, (png_bytep)a->data + row % height * png_get_rowbytes(c->png, c->info), NULL);
     png_read_end(c->png, NULL);
@@ -85,12 +85,12 @@ static bool encode(codec *c, FILE *file, const array *a) {
 /* A uchar or ushort array, whichever is enough, with the same values. */
 static exit_status narrow(const char *path, const array *a, array *samples) {
     size_t count = array_count(a), done = 0;
-    *samples = new_array(GK_USHORT, a->shape);
+    *samples = new_array(GK_USHORT, a->shape, NULL);
     for (samples->type = GK_UCHAR; samples->type <= GK_USHORT; samples->type += GK_USHORT - GK_UCHAR)
         if ((done = gk_convert(samples->type, samples->data, a->type, a->data, count)) == count) return SUCCESS;
     char value[NUMBER_TEXT_BYTES], subscripts[SUBSCRIPTS_TEXT_BYTES];
-    element_text(a, done, value);
-    subscripts_text(a, done, subscripts);
+    scalar_text(a->type, (const char *)a->data + done * gk_type_size(a->type), value);
+    subscripts_text(a->shape, done, subscripts);
     return fault("cannot save %s: element %s is %s, and a PNG holds whole numbers from 0 to 65535; add %s", path,
                  subscripts, value,
                  channels_of(a) == 1 ? "--colormap viridis, or --colormap gray" : "--range 0:1 to scale them");

@@ -27,18 +27,6 @@ typedef struct work {
     gk_buffer *to, *from;
 } work;
 
-/* Floats in [0.5, 1.5), bools, and integers below 128. Zeros can run faster than real data does. */
-static void fill_randomly(array *a) {
-    uint64_t state = 0x9e3779b97f4a7c15U;
-    size_t size = gk_type_size(a->type);
-    for (size_t i = 0, count = array_count(a); i < count; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        double value = a->type >= GK_HALF ? 0.5 + (double)(state >> 40) * 0x1p-24
-                                          : (double)(state >> (a->type == GK_BOOL ? 63 : 57));
-        gk_convert(a->type, (char *)a->data + i * size, GK_DOUBLE, &value, 1);
-    }
-}
-
 /* Negative if the work fails. */
 static double seconds_each(const work *w, long repeats) {
     double start = gk_seconds();
@@ -84,6 +72,7 @@ static void note_launch(void *data, const char *kernel, const char *path, int li
 static exit_status report(const job *j) {
     static profile p;
     work w = {j->device, j};
+    begin_progress("timing", gk_entry_name(j->entry), NULL);
     double first = seconds_each(&w, 1), each = first < 0 ? -1 : median_seconds(&w), bytes = 0;
     gk_device_time_launches(j->device, note_launch, &p);
     bool failed = each < 0 || seconds_each(&w, 1) < 0;
@@ -95,6 +84,7 @@ static exit_status report(const job *j) {
     }
     const gk_device_info *info = gk_device_describe(j->device);
     double ceiling = copy_rate(j->device);
+    end_progress();
     printf("%s on %s (%s)\n", gk_entry_name(j->entry), info->id, info->name);
     printf("  first call  %10.3f ms, building included\n  each call   %10.4f ms\n", first * 1e3, each * 1e3);
     printf("  arguments   %10.1f GB/s, with each read or written once", bytes / each * 1e-9);
@@ -114,9 +104,9 @@ static exit_status report(const job *j) {
 }
 
 exit_status bench_command(const options *o) {
-    job j = {0};
-    exit_status status = o->outputs.count ? misuse("bench saves nothing; use run for -o")
-                                          : prepare_file_job(&j, o, "bench", fill_randomly);
+    job j = {.options = o, .fills_randomly = true};
+    exit_status status =
+        o->outputs.count ? misuse("bench saves nothing; use run for -o") : prepare_file_job(&j, "bench");
     if (status == SUCCESS) status = report(&j);
     free_job(&j);
     return status;

@@ -27,18 +27,24 @@ int channels_of(const array *a) {
     return a->shape.rank == 3 && a->shape.extents[2] <= 4 ? (int)a->shape.extents[2] : 0;
 }
 
-exit_status choose_colour_map(const char *name, shading *s) {
+static exit_status choose_colour_map(const char *name, shading *s) {
     for (s->map = MAPS; s->map < MAPS + sizeof MAPS / sizeof MAPS[0]; s->map++)
         if (strcmp(s->map->name, name) == 0) return SUCCESS;
     return misuse("--colormap takes gray, viridis, inferno, magma or coolwarm, not '%s'", name);
 }
 
-exit_status choose_range(const char *text, shading *s) {
+static exit_status choose_range(const char *text, shading *s) {
     char *colon = NULL, *end = NULL;
     s->low = strtod(text, &colon);
     s->high = *colon == ':' ? strtod(colon + 1, &end) : NAN;
     s->has_range = colon != text && end && end != colon + 1 && !*end && isfinite(s->high - s->low) && s->low != s->high;
     return s->has_range ? SUCCESS : misuse("--range takes two different numbers, as in 0:1, not '%s'", text);
+}
+
+exit_status choose_shading(const char *map, const char *range, shading *s) {
+    *s = (shading){0};
+    exit_status status = map ? choose_colour_map(map, s) : SUCCESS;
+    return status == SUCCESS && range ? choose_range(range, s) : status;
 }
 
 static size_t take_block(const array *a, size_t first, double values[BLOCK]) {
@@ -47,9 +53,27 @@ static size_t take_block(const array *a, size_t first, double values[BLOCK]) {
                       left < BLOCK ? left : BLOCK);
 }
 
+/* An array of bytes has at most 256 values, so what is worked out for those serves for all its elements. */
+static array each_byte(gk_type type, uint8_t bytes[LEVELS]) {
+    for (int i = 0; i < LEVELS; i++) bytes[i] = (uint8_t)(type == GK_BOOL ? i != 0 : i);
+    return (array){type, GK_SHAPE(LEVELS), bytes};
+}
+
+static array bytes_present(const array *a, uint8_t bytes[LEVELS]) {
+    bool is_present[LEVELS] = {0};
+    const uint8_t *data = a->data;
+    int64_t count = 0;
+    for (size_t i = 0, end = array_count(a); i < end; i++) is_present[data[i]] = true;
+    for (int i = 0; i < LEVELS; i++)
+        if (is_present[i]) bytes[count++] = (uint8_t)i;
+    return (array){a->type, GK_SHAPE(count), bytes};
+}
+
 void widen_range(const array *a, shading *s) {
     double values[BLOCK], low = s->has_range ? s->low : INFINITY, high = s->has_range ? s->high : -INFINITY;
-    for (size_t first = 0, count = 0; (count = take_block(a, first, values)); first += count)
+    uint8_t bytes[LEVELS];
+    array all = gk_type_size(a->type) == 1 ? bytes_present(a, bytes) : *a;
+    for (size_t first = 0, count = 0; (count = take_block(&all, first, values)); first += count)
         for (size_t i = 0; i < count; i++) {
             if (values[i] < low && isfinite(values[i])) low = values[i];
             if (values[i] > high && isfinite(values[i])) high = values[i];
@@ -74,20 +98,32 @@ static void make_palette(const colour_map *map, uint8_t palette[LEVELS + 1][3]) 
 /* Halves keep the widest ranges finite. */
 static int level_of(double value, double half_low, double scale) {
     double place = (value / 2 - half_low) * scale;
-    return isnan(value) ? LEVELS : place >= LEVELS - 1 ? LEVELS - 1 : place > 0 ? (int)nearbyint(place) : 0;
+    return isnan(value) ? LEVELS : place >= LEVELS - 1 ? LEVELS - 1 : place > 0 ? (int)(place + 0.5) : 0;
+}
+
+static size_t take_levels(const array *a, size_t first, const shading *s, uint16_t levels[BLOCK]) {
+    double values[BLOCK], half_low = s->low / 2, scale = (LEVELS - 1) / (s->high / 2 - half_low);
+    size_t count = take_block(a, first, values);
+    for (size_t i = 0; i < count; i++) levels[i] = (uint16_t)level_of(values[i], half_low, scale);
+    return count;
 }
 
 array shade(const array *a, const shading *s) {
     int channels = channels_of(a);
-    array shaded = new_array(GK_UCHAR, GK_SHAPE(a->shape.extents[0], a->shape.extents[1], channels > 1 ? channels : 3));
-    uint8_t palette[LEVELS + 1][3], *out = shaded.data;
-    double values[BLOCK], scale = (LEVELS - 1) / (s->high / 2 - s->low / 2);
+    gk_shape shape = GK_SHAPE(a->shape.extents[0], a->shape.extents[1], channels > 1 ? channels : 3);
+    array shaded = new_array(GK_UCHAR, shape, NULL);
+    uint8_t palette[LEVELS + 1][3], bytes[LEVELS], *out = shaded.data;
+    uint16_t levels[BLOCK], of_byte[BLOCK];
+    const uint8_t *in = gk_type_size(a->type) == 1 ? a->data : NULL;
+    array all_bytes = each_byte(a->type, bytes);
+    if (in) take_levels(&all_bytes, 0, s, of_byte);
     make_palette(s->map ? s->map : MAPS, palette);
-    for (size_t first = 0, count = 0; (count = take_block(a, first, values)); first += count)
-        for (size_t i = 0; i < count; i++) {
-            int level = level_of(values[i], s->low / 2, scale);
-            if (channels == 1) memcpy(out + 3 * (first + i), palette[level], 3);
-            if (channels > 1) out[first + i] = (uint8_t)(level % LEVELS);
-        }
+    for (size_t first = 0, total = array_count(a); first < total; first += BLOCK) {
+        size_t count = total - first < BLOCK ? total - first : BLOCK;
+        if (!in) take_levels(a, first, s, levels);
+        for (size_t i = 0; in && i < count; i++) levels[i] = of_byte[in[first + i]];
+        for (size_t i = 0; channels == 1 && i < count; i++) memcpy(out + 3 * (first + i), palette[levels[i]], 3);
+        for (size_t i = 0; channels > 1 && i < count; i++) out[first + i] = (uint8_t)(levels[i] % LEVELS);
+    }
     return shaded;
 }

@@ -4,12 +4,19 @@
 
 #include "array.h"
 
+typedef struct colour_map colour_map;
+
+typedef struct shading {
+    const colour_map *map;
+    bool has_range;
+    double low, high;
+} shading;
+
 /* 1 for [h][w], c for [h][w][c] with c of 1 to 4, and otherwise 0. */
 int channels_of(const array *a);
 
-/* Reads --colormap and --range. */
-exit_status choose_colour_map(const char *name, shading *s);
-exit_status choose_range(const char *text, shading *s);
+/* Reads --colormap and --range, either of which may be NULL. */
+exit_status choose_shading(const char *map, const char *range, shading *s);
 
 /* Moves the ends of the range out until it has each finite element. */
 void widen_range(const array *a, shading *s);
