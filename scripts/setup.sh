@@ -4,6 +4,7 @@
 has_command() { command -v "$1" >/dev/null; }
 has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
 has_library() { [[ $("${CC:-cc}" -print-file-name="$1" 2>/dev/null) == /* ]]; }
+has_module() { python3 -c "import $1" 2>/dev/null; }
 has_file() { compgen -G "$1" >/dev/null; }
 
 # Each line is a Debian package, and a test of whether the machine has what it gives.
@@ -25,6 +26,8 @@ pocl-opencl-icd has_file /etc/OpenCL/vendors/*.icd"
 TO_TEST="
 build-essential has_command c++
 python3 has_command python3
+python3-numpy has_module numpy
+python3-pil has_module PIL
 clang has_command clang
 oclgrind has_command oclgrind
 libglfw3-dev has_header GLFW/glfw3.h
