@@ -1,0 +1,15 @@
+# Builds the C program of docs/tutorial.md from the page's own text, and tests that it prints what the page shows.
+set(page "${PROJECT_SOURCE_DIR}/docs/tutorial.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+file(READ "${page}" text)
+foreach(name app.c smooth.gk)
+  string(REGEX MATCH "// ${name}\n[^`]*" block "${text}")
+  file(GENERATE OUTPUT ${name} CONTENT "${block}")
+endforeach()
+
+add_executable(example_tutorial "${CMAKE_CURRENT_BINARY_DIR}/app.c")
+gk_own_target(example_tutorial)
+target_link_libraries(example_tutorial PRIVATE gk::gk)
+add_test(NAME example.tutorial COMMAND example_tutorial)
+string(REGEX MATCH "\\./app\n([^`]+)" shown "${text}")
+set_tests_properties(example.tutorial PROPERTIES PASS_REGULAR_EXPRESSION "^${CMAKE_MATCH_1}$")
