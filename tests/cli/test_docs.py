@@ -36,6 +36,8 @@ class Docs(InFolder):
             (self.folder / folder).symlink_to(ROOT / folder)
         count = 0
         for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
+            if page.name == "gallery.md":  # it has tests of its own
+                continue
             for kind, text in re.findall(r"^```(gk|console)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
                 count += 1
                 with self.subTest(page=page.name, block=text.splitlines()[0]):
