@@ -37,6 +37,27 @@ gk_node *gki_find(gk_node *node, gki_predicate *predicate, void *data) {
     return NULL;
 }
 
+typedef struct call_search {
+    gki_predicate *predicate;
+    void *data;
+    gki_map seen;
+    gk_node *found;
+} call_search;
+
+static bool search_calls(gk_node *node, void *data) {
+    call_search *s = data;
+    if (s->predicate(node, s->data)) s->found = node;
+    if (s->found || node->kind != GK_CALL_OF || !node->decl || gki_map_get(&s->seen, node->decl)) return s->found;
+    gki_map_put(node->cx, &s->seen, node->decl, node);
+    return gki_find(node->decl, search_calls, s);
+}
+
+gk_node *gki_find_through_calls(gk_node *node, gki_predicate *predicate, void *data) {
+    call_search s = {predicate, data};
+    gki_find(node, search_calls, &s);
+    return s.found;
+}
+
 static bool has_kind(gk_node *node, void *kind) { return node->kind == *(int *)kind; }
 
 bool gki_contains_kind(gk_node *node, int kind) { return gki_find(node, has_kind, &kind) != NULL; }

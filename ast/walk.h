@@ -17,6 +17,10 @@ gk_node *gki_rewrite(gk_node *node, gki_rewriter *rewriter, void *data);
 gk_node *gki_find(gk_node *node, gki_predicate *predicate, void *data);
 bool gki_contains_kind(gk_node *node, int kind);
 
+/* The same in a checked tree and in the functions that it calls. Each is searched once, however many calls lead to it.
+ */
+gk_node *gki_find_through_calls(gk_node *node, gki_predicate *predicate, void *data);
+
 /* Whether the tree has a name that refers to `decl`. */
 bool gki_refers_to(gk_node *node, const gk_node *decl);
 

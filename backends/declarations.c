@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* CUDA sizes no more than this when it compiles; the rest is asked for at launch. */
-enum { MAX_STATIC_SHARED_BYTES = 48 << 10, MAX_THREADS = 1024 };
+enum { MAX_STATIC_SHARED_BYTES = 48 << 10, MAX_THREADS = 1024, MAX_COPIES = 256 };
 
 static void emit(gki_legalizer *z, const gk_node *source, gk_node *decl) {
     const gk_node *comments = source ? gki_map_get(&z->comments, source) : NULL;
@@ -305,13 +305,15 @@ const char *gki_c_function(gki_legalizer *z, const gk_node *function, const gki_
         if (gki_is_reference(parameters->kids[i]->type) && !(parameters->kids[i]->flags & GKI_TEXTURE))
             key = gki_format(z->cx, "%s %s", key, SUFFIXES[spaces ? spaces[i] : GKI_GLOBAL_SPACE]);
     if ((name = gki_map_get(&z->emitted, key))) return name;
-    if (z->output.count > 100000)
-        gki_fail(z->cx, function->span, "functions have too many copies for their address spaces");
+    int *copies = gki_map_get(&z->emitted, function);
+    if (!copies) gki_map_put(z->cx, &z->emitted, function, copies = GKI_NEW(z->cx, int, 1));
+    if (++*copies > MAX_COPIES)
+        gki_fail(z->cx, function->span,
+                 "'%s' needs too many copies for its arguments' kinds of memory; the limit is %d", function->name,
+                 MAX_COPIES);
     /* The first copy has the function's own name. */
     name = gki_c_name(z, function->name, GKI_AT_FILE_SCOPE);
-    if (gki_map_get(&z->emitted, function))
-        name = gki_fresh(&z->names, gki_format(z->cx, "%s%s", name, strrchr(key, ' ') + 1));
-    gki_map_put(z->cx, &z->emitted, function, name);
+    if (*copies > 1) name = gki_fresh(&z->names, gki_format(z->cx, "%s%s", name, strrchr(key, ' ') + 1));
     gki_map_put(z->cx, &z->emitted, key, name);
     emit_callable(z, function, name, spaces);
     return name;

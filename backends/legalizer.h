@@ -23,7 +23,7 @@ typedef struct gki_legalizer {
     gki_unit *unit;
     gk_context *cx;
     gki_nodes output;
-    gki_map emitted;  /* C names, by declaration, by type or by instance key */
+    gki_map emitted;  /* C names, by declaration, by type or by instance key; and each function's count of copies */
     gki_map comments; /* those around each declaration */
     gki_map helpers;
     gki_names names;

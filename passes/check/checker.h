@@ -9,6 +9,7 @@
 typedef struct gki_global {
     gk_node *source, *checked;
     bool in_progress;
+    int height;        /* the levels of code in it and in all that it uses */
     gki_map instances; /* of a generic, by their names */
 } gki_global;
 
@@ -41,7 +42,7 @@ typedef struct gki_checker {
     gki_nodes declarations;
     gki_scope *scope;
     gk_type real;
-    int depth;
+    int depth, deepest;
     size_t instance_count;
     gki_nodes callables; /* checked, instances included, callees first */
 } gki_checker;

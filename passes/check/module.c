@@ -9,10 +9,13 @@
 /* The depth counts levels through calls as well, and so bounds the stack of every pass that follows calls. */
 enum { MAX_DEPTH_THROUGH_CALLS = 6000, MAX_INSTANCES = 10000 };
 
-void gki_descend(gki_checker *c, const gk_node *node) {
-    if (++c->depth > MAX_DEPTH_THROUGH_CALLS)
-        gki_fail(c->cx, node->span, "calls and the code inside them nest more than %d deep", MAX_DEPTH_THROUGH_CALLS);
+static void reach(gki_checker *c, int depth, gki_span at) {
+    if (depth > c->deepest) c->deepest = depth;
+    if (depth > MAX_DEPTH_THROUGH_CALLS)
+        gki_fail(c->cx, at, "calls and the code inside them nest more than %d deep", MAX_DEPTH_THROUGH_CALLS);
 }
+
+void gki_descend(gki_checker *c, const gk_node *node) { reach(c, ++c->depth, node->span); }
 
 static gk_node *apply_define(gki_checker *c, gk_node *decl) {
     const char *value = c->strict ? gki_defined(c->cx, decl->name) : NULL;
@@ -57,14 +60,19 @@ static gk_node *check_once(gki_checker *c, gki_global *global, const gki_type_bi
                                          : "'%s' is defined in terms of itself",
                  source->name);
     }
+    int deepest = c->deepest;
+    c->deepest = c->depth;
     global->in_progress = true;
     gk_node *checked = check_declaration(c, apply_define(c, global->source), types);
     global->in_progress = false;
+    if (c->deepest - c->depth > global->height) global->height = c->deepest - c->depth;
+    reach(c, deepest, use);
     return checked;
 }
 
 gk_node *gki_need_global(gki_checker *c, gki_global *global, gki_span use) {
     if (!global->checked) global->checked = check_once(c, global, NULL, use);
+    reach(c, c->depth + global->height, use);
     return global->checked;
 }
 
@@ -77,6 +85,7 @@ gk_node *gki_instantiate(gki_checker *c, gki_global *generic, const gki_type_bin
     }
     const char *bindings = gki_intern(c->cx, gki_string(&key));
     gk_node *instance = gki_map_get(&generic->instances, bindings);
+    reach(c, c->depth + generic->height, use);
     if (instance) return instance;
     if (++c->instance_count > MAX_INSTANCES) gki_fail(c->cx, use, "generics have over %d instances", MAX_INSTANCES);
     int mistakes = c->cx->mistakes;

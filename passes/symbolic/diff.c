@@ -2,6 +2,9 @@
 #include "passes/symbolic/diff.h"
 #include "passes/lower/passes.h"
 
+/* Each diff walks its function again, and each one around another can multiply its code. */
+enum { MAX_DIFFS = 500, MAX_GROWTH = 20, FREE_NODES = 100000 };
+
 static gk_node *name_tangent(gki_deriver *d, gk_node *decl) {
     gk_context *cx = decl->cx;
     const gk_node *by = d->activity.by;
@@ -185,6 +188,10 @@ static bool try_diff(gk_node *call, void *data) {
     return false;
 }
 
+static bool is_one_too_many(gk_node *node, void *count) {
+    return gki_is_diff(node, NULL) && ++*(int *)count > MAX_DIFFS;
+}
+
 void gki_check_derivatives(gk_node *callable) {
     trial t = {callable, {callable->cx}};
     t.all = (gki_derivatives){&t.names, .is_trial = true};
@@ -192,7 +199,10 @@ void gki_check_derivatives(gk_node *callable) {
         const gk_node *call = gki_find(callable->kids[part], gki_is_diff, NULL);
         if (call) gki_fail(call->cx, call->span, "diff stands in a body, not in an extent or a launch");
     }
-    gki_find(callable->kids[GKI_BODY], try_diff, &t);
+    int count = 0;
+    const gk_node *extra = gki_find(callable->kids[GKI_BODY], is_one_too_many, &count);
+    if (extra) gki_fail(extra->cx, extra->span, "a function holds at most %d diffs", MAX_DIFFS);
+    if (count) gki_find(callable->kids[GKI_BODY], try_diff, &t);
 }
 
 /* Inner diffs go first. */
@@ -214,7 +224,8 @@ static gk_node *first_diff(gk_node *node) {
 /* A round expands one diff in each function, once the functions that it calls have none left. */
 typedef struct expansion_round {
     gki_derivatives all;
-    gki_map holds_diff; /* by function: the function, if it or a callee has one, and otherwise the round */
+    size_t size, largest; /* of the module */
+    gki_map holds_diff;   /* by function: the function, if it or a callee has one, and otherwise the round */
 } expansion_round;
 
 static bool calls_diff(gk_node *node, void *data) {
@@ -235,7 +246,12 @@ static gk_node *expand_first(gk_node *decl, void *data) {
     expansion e = {{&r->all, {call, call->kids[1]->decl}}};
     r->all.added.count = 0;
     gk_node *body = gki_flatten(expand_body(&e, decl, &(gki_map){0}), r->all.names);
-    return gki_make(decl->cx, GK_LIST, GKI_KIDS(gki_with_kid(decl, GKI_BODY, body), gki_list(decl->cx, &r->all.added)));
+    gk_node *result =
+        gki_make(decl->cx, GK_LIST, GKI_KIDS(gki_with_kid(decl, GKI_BODY, body), gki_list(decl->cx, &r->all.added)));
+    r->size += (size_t)result->size - decl->size;
+    if (r->size > r->largest)
+        gki_fail(decl->cx, call->span, "derivatives make the code over %d times as large", MAX_GROWTH);
+    return result;
 }
 
 static gk_node *unmark(gk_node *node, void *data) {
@@ -248,7 +264,7 @@ static gk_node *unmark(gk_node *node, void *data) {
 gk_node *gki_differentiate(gki_lowering *l, gk_node *module) {
     gk_context *cx = l->cx;
     if (!gki_map_get(&l->names.taken, gki_intern(cx, "diff"))) return module;
-    expansion_round r = {{&l->names}};
+    expansion_round r = {{&l->names}, module->size, (size_t)module->size * MAX_GROWTH + FREE_NODES};
     for (gk_node *next = NULL; (next = gki_map_kids(module, expand_first, &r)) != module; r.holds_diff = (gki_map){0})
         module = gki_recheck(next);
     return gki_rewrite(gki_simplify(module, true), unmark, NULL);
