@@ -63,3 +63,5 @@ target_include_directories(test_differential PRIVATE "${PROJECT_SOURCE_DIR}")
 target_include_directories(test_differential SYSTEM PRIVATE "${GK_CMOCKA_INCLUDE_DIR}")
 target_link_libraries(test_differential PRIVATE gk::static "${GK_CMOCKA_LIBRARY}" m)
 add_test(NAME differential COMMAND test_differential)
+
+add_subdirectory(simulator)
