@@ -25,7 +25,7 @@ static void draw(double seconds) {
     double share = progress.share, place = (double)lseek(progress.descriptor, 0, SEEK_CUR);
     if (place >= 0 && (fcntl(progress.descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY)
         snprintf(amount, sizeof amount, "%.0f MB, ", place / 1e6);
-    else if (place >= 0 && fstat(progress.descriptor, &info) == 0 && info.st_size)
+    else if (share < 0 && place >= 0 && fstat(progress.descriptor, &info) == 0 && info.st_size)
         share = place / (double)info.st_size;
     if (share >= 0) snprintf(amount, sizeof amount, "%.0f%%, ", 100 * share);
     fprintf(stderr, "\033[K%s %.50s: %s%.0f s\r", progress.verb, progress.subject, amount, seconds);

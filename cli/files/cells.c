@@ -105,10 +105,10 @@ static bool rewrite(const char *at, char decimal, char *out, marks *m) {
     at = take_whole_part(at + sign, decimal, &out, m);
     if (*at == '.' || *at == ',') {
         if ((decimal && *at != decimal) || (m->decimal && *at != m->decimal)) return false;
-        if (*at == ',' && !isdigit((unsigned char)at[1])) return false;
+        if (*at == ',' && !is_digit(at[1])) return false;
         if (!m->doubtful) m->decimal = *at;
         *out++ = '.';
-        for (at++; isdigit((unsigned char)*at); at++) *out++ = *at;
+        for (at++; is_digit(*at); at++) *out++ = *at;
         if ((*at | 32) == 'd' && at[1]) *out++ = 'e', at++;
     }
     memcpy(out, at, strlen(at) + 1);
@@ -136,6 +136,11 @@ static bool is_spreadsheet_error(const char *text) {
     return false;
 }
 
+/* U+FF10 to U+FF19, which East Asian keyboards type. */
+static bool is_wide_digit(const char *c) {
+    return starts_with(c, "\xef\xbc") && (unsigned char)c[2] >= 0x90 && (unsigned char)c[2] <= 0x99;
+}
+
 bool looks_like_value(const char *cell) {
     static const char *const MISSING[] = {"NA", "N/A", "<NA>", "null", "None", "-", "--", "?", "\u2013", "\u2014"};
     for (size_t i = 0; i < sizeof MISSING / sizeof MISSING[0]; i++)
@@ -146,7 +151,7 @@ bool looks_like_value(const char *cell) {
     for (const char *c = cell; *c; c++) {
         if (isalpha((unsigned char)*c) && !has_digit) return is_spreadsheet_error(cell);
         letters += isalpha((unsigned char)*c) != 0;
-        has_digit |= isdigit((unsigned char)*c) != 0;
+        has_digit |= is_digit(*c) || is_wide_digit(c);
     }
     return has_digit && letters <= 3;
 }

@@ -22,13 +22,6 @@ static format format_of(const char *path) {
 
 bool is_raw(const char *path) { return format_of(path) == RAW; }
 
-size_t bytes_left(FILE *file) {
-    struct stat info;
-    return fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) ? (size_t)(info.st_size - ftello(file)) : SIZE_MAX;
-}
-
-bool read_bytes(FILE *file, void *data, size_t bytes) { return fread(data, 1, bytes, file) == bytes; }
-
 static exit_status read_raw(const char *path, FILE *file, const wanted *w, array *a) {
     gk_type type = w->type ? w->type : GK_UCHAR;
     size_t bytes = bytes_left(file), size = gk_type_size(type);

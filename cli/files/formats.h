@@ -27,7 +27,7 @@ exit_status check_format(const char *path, const array *a);
 /* Errors of the system are left for whoever closes the file. */
 exit_status write_array(const char *path, FILE *file, const array *a, shading s);
 
-/* SIZE_MAX for a pipe. A reader asks this before it trusts a header's shape with memory. */
+/* bytes.c. SIZE_MAX for a pipe. A reader asks this before it trusts a header's shape with memory. */
 size_t bytes_left(FILE *file);
 
 /* Reads exactly so many bytes. */

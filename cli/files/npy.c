@@ -65,18 +65,26 @@ static bool has_wanted_layout(const loader *l) {
     return from->bytes == l->target_bytes;
 }
 
+/* Inlined for each size, this is one instruction for an element. */
+static inline void swap_bytes(unsigned char *first, size_t size, size_t stride, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, first + i * stride, size);
+        bits = __builtin_bswap64(bits) >> (64 - 8 * size);
+        memcpy(first + i * stride, &bits, size);
+    }
+}
+
 /* Puts bytes in the host's order, and makes each bool 0 or 1. */
 static void make_native(const record *r, unsigned char *elements, size_t count) {
     for (const slot *s = r->slots; s < r->slots + r->count; s++) {
-        size_t size = gk_type_size(s->type), stride = r->bytes;
+        size_t swapped = s->is_big_endian ? gk_type_size(s->type) : 0, stride = r->bytes;
         unsigned char *first = elements + s->offset;
-        for (size_t i = 0; s->type == GK_BOOL && i < count; i++) first[i * stride] = first[i * stride] != 0;
-        for (size_t i = 0; s->is_big_endian && i < count; i++)
-            for (unsigned char *low = first + i * stride, *high = low + size - 1; low < high; low++, high--) {
-                unsigned char byte = *low;
-                *low = *high;
-                *high = byte;
-            }
+        for (size_t i = 0, end = s->type == GK_BOOL ? count : 0; i < end; i++)
+            if (first[i * stride] > 1) first[i * stride] = 1;
+        if (swapped == 2) swap_bytes(first, 2, stride, count);
+        if (swapped == 4) swap_bytes(first, 4, stride, count);
+        if (swapped == 8) swap_bytes(first, 8, stride, count);
     }
 }
 

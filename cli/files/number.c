@@ -12,8 +12,6 @@ enum { SURE_DIGITS = 18, LARGEST_EXACT_POWER = 22, FIRST_ROOM = 256 };
 
 static const double LARGEST_EXACT_INTEGER = 0x1p53;
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 static const char *scan_short(const char *text, number *n) {
     static const double POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -29,7 +27,7 @@ static const char *scan_short(const char *text, number *n) {
         power += (at[1] == '-' ? -1 : 1) * ((at[2] - '0') * 10 + at[3] - '0');
         at += 4;
     }
-    if (isalnum((unsigned char)*at) || abs(power) > LARGEST_EXACT_POWER) return NULL;
+    if (is_digit(*at) || ((*at | 32) >= 'a' && (*at | 32) <= 'z') || abs(power) > LARGEST_EXACT_POWER) return NULL;
     double real = power < 0 ? (double)digits / POWERS[-power] : (double)digits * POWERS[power];
     if (real >= LARGEST_EXACT_INTEGER) return NULL;
     gk_type type = at == point && (digits || !negative) ? GK_LONG : GK_DOUBLE;
@@ -94,9 +92,23 @@ static bool widen_for(collector *c, const number *n) {
     return true;
 }
 
+/* The commonest cases need no conversion that could fail. */
+static bool store_directly(collector *c, const number *n) {
+    if (c->array.type == GK_DOUBLE)
+        ((double *)c->array.data)[c->count++] = n->real;
+    else if (c->array.type == GK_FLOAT && n->exact == GK_DOUBLE)
+        ((float *)c->array.data)[c->count++] = (float)n->real;
+    else if (c->array.type == n->exact)
+        ((uint64_t *)c->array.data)[c->count++] = n->integer;
+    else
+        return false;
+    return true;
+}
+
 bool collect(collector *c, const number *n) {
     if (c->infers && !widen_for(c, n)) return false;
     if (c->count == c->room) grow(c);
+    if (store_directly(c, n)) return true;
     gk_type type = GK_NO_TYPE;
     void *place = scalar_at(&c->array, c->count, &type);
     const record *r = c->array.record;
@@ -105,10 +117,7 @@ bool collect(collector *c, const number *n) {
     const void *value = from == GK_DOUBLE ? (const void *)&n->real : &n->integer;
     /* An integer just under the least long rounds to that as a double. */
     if (type == GK_LONG && from == GK_DOUBLE && n->real == -0x1p63) return false;
-    if (type == from)
-        memcpy(place, value, sizeof(uint64_t));
-    else if (!gk_convert(type, place, from, value, 1))
-        return false;
+    if (!gk_convert(type, place, from, value, 1)) return false;
     c->count++;
     return true;
 }

@@ -11,6 +11,8 @@ typedef struct number {
     double real;
 } number;
 
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /* Reads what C does, `true` and `false` too. Gives the end, or NULL if there is no number or no double is as large. */
 const char *scan_number(const char *text, number *n);
 

@@ -38,13 +38,19 @@ exit_status refuse_cell(const table *t, size_t line_number, size_t column, const
                      column + 1);
     return fault("%s:%zu: column %zu has '%.40s', which is no number%s", t->path, line_number, column + 1, cell,
                  looks_like_value(cell) ? "; write plain numbers, and nan for one that is missing"
-                                        : "; a line that is no row of the table can start with #");
+                                        : "; rows hold only numbers, and any other line can start with #");
 }
 
 static void note(sighting s[2], char mark, size_t line_number, const char *cell) {
     if (!mark || s[mark == ','].line) return;
     s[mark == ','].line = line_number;
     snprintf(s[mark == ','].text, sizeof s->text, "%s", cell);
+}
+
+static void note_digits(reader *r, size_t column, const char *cell, const number *n) {
+    if (!r->may_be_decimals) return;
+    r->may_be_decimals = n->spelling == GK_LONG && (!column || is_digit(cell[0]));
+    r->has_leading_zero |= column && cell[0] == '0' && is_digit(cell[1]);
 }
 
 static exit_status take_value(reader *r, size_t line_number, size_t column) {
@@ -55,8 +61,7 @@ static exit_status take_value(reader *r, size_t line_number, size_t column) {
     note(r->decimal, m.decimal, line_number, cell);
     note(r->doubtful, m.doubtful, line_number, cell);
     r->any_grouped |= m.is_grouped;
-    r->may_be_decimals &= n.spelling == GK_LONG && (!column || (*cell >= '0' && *cell <= '9'));
-    r->has_leading_zero |= column && cell[0] == '0' && cell[1];
+    note_digits(r, column, cell, &n);
     if (collect(&r->values, &n)) return SUCCESS;
     char *reason = misfit(&r->values);
     fault("%s:%zu: column %zu has %.40s, %s%s", r->t.path, line_number, column + 1, cell, reason,
@@ -113,8 +118,32 @@ static exit_status read_row(reader *r, line l) {
     return status;
 }
 
+/* Most rows are bare numbers between separators, and those need not be split first. Any other is left to read_row, as
+ * is one whose points would be news to judge_marks. */
+static bool read_plain_row(reader *r, const char *at) {
+    const layout *y = &r->t.layout;
+    char separator = y->separator;
+    bool takes_points = r->t.w->decimal != ',' && (r->decimal[0].line || (r->doubtful[0].line && separator != ';'));
+    size_t before = r->values.count, column = 0;
+    for (number n; column < y->width; column++) {
+        for (; *at == ' ' || (*at == '\t' && separator == ' '); at++) r->may_be_decimals = false;
+        const char *end = scan_number(at, &n);
+        bool is_last = column + 1 == y->width;
+        if (!end || (is_last ? *end != '\0' : *end != separator) ||
+            (n.spelling == GK_DOUBLE && !takes_points && memchr(at, '.', (size_t)(end - at))) ||
+            !collect(&r->values, &n))
+            break;
+        note_digits(r, column, at, &n);
+        at = end + 1;
+    }
+    if (column < y->width) r->values.count = before;
+    r->rows += column == y->width;
+    return column == y->width;
+}
+
 static exit_status read_line(reader *r, line l) {
     static const char MARK[] = "\ufeff";
+    if (r->rows && !r->t.layout.first && !r->t.layout.columns && read_plain_row(r, l.text)) return SUCCESS;
     for (; strncmp(l.text, MARK, strlen(MARK)) == 0; l.length -= strlen(MARK)) l.text += strlen(MARK);
     const char *start = l.text + strspn(l.text, " \t");
     if (!*start || is_comment(start) || strcmp(start, "\x1a") == 0) return SUCCESS;

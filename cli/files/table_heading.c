@@ -107,6 +107,18 @@ static exit_status take_header(table *t, line header, census c) {
     return match_names(t, header);
 }
 
+/* In one column, nothing beside it shows that a line is a name. It is doubted if it has a decimal among its words, or
+ * if the line right above it looks like the name. */
+static bool may_be_lone_value(const table *t, size_t index) {
+    const line *own = &t->heading[index], *above = index && own[-1].number + 1 == own->number ? own - 1 : NULL;
+    if (t->layout.width != 1 || own->text[0] == '(' || own->text[0] == '[') return false;
+    for (const char *word = own->text; (word = strchr(word, ' '));) {
+        size_t digits = strspn(++word, "-0123456789");
+        if (digits && (word[digits] == '.' || (above && !word[digits]))) return true;
+    }
+    return above && !strpbrk(above->text, " =:`");
+}
+
 /* Goes upward to the header, if there is one. Whatever is above that is a title. */
 static exit_status judge_heading(table *t) {
     layout *y = &t->layout;
@@ -116,6 +128,9 @@ static exit_status judge_heading(table *t) {
         census c = take_census(t, l, y->separator);
         size_t width = t->row.width;
         bool is_numbered = c.leading_empty == 1 && !c.bad;
+        if (!width && y->width > 1) continue;
+        if (!width || (width == 1 && may_be_lone_value(t, i)))
+            return refuse_cell(t, l.number, 0, width ? t->row.text : "");
         if (width == y->width && (is_numbered || (!c.numbers && !c.values))) {
             /* A line of units may come between the names and the rows. */
             if (!t->w->record || !i || !strchr("[(", t->row.text[0]) || !t->row.text[0]) return take_header(t, l, c);

@@ -111,13 +111,20 @@ static void draw_picture(gk_shape shape, double room_across, double room_down) {
     gl.Disable(GL_TEXTURE_2D);
 }
 
+/* How far in a line's caret is, if it has nothing before that; else 0. */
+static size_t caret_in(const char *line) { return line[strspn(line, " \t")] == '^' ? strspn(line, " \t") : 0; }
+
+/* Long lines are folded. A line of source and its caret are slid sideways instead, so that they stay together. */
 static void draw_error(const char *text, extent window) {
     size_t most = (size_t)fmax((window.width - 2.0 * MARGIN) / LETTER_WIDTH, 1);
     for (int line = 0; *text && line < MAX_ERROR_LINES; line++) {
-        size_t length = strcspn(text, "\n") < most ? strcspn(text, "\n") : most;
-        draw_box(ALARM, 0, line * LINE_HEIGHT + (line ? MARGIN / 2.0 : 0), window.width,
-                 (line + 1) * LINE_HEIGHT + MARGIN);
-        draw_text(BRIGHT, MARGIN, line * LINE_HEIGHT + MARGIN, text, length);
+        size_t length = strcspn(text, "\n"), caret = caret_in(text);
+        if (!caret && text[length]) caret = caret_in(text + length + 1);
+        size_t skipped = caret > most / 2 && caret <= length ? caret - most / 2 : 0;
+        if (!caret && length > most) length = most;
+        double top = line * LINE_HEIGHT + MARGIN;
+        draw_box(ALARM, 0, line ? top - MARGIN / 2.0 : 0, window.width, top + LINE_HEIGHT);
+        draw_text(BRIGHT, MARGIN, top, text + skipped, length - skipped);
         text += length + (text[length] == '\n');
     }
 }

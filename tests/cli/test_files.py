@@ -59,6 +59,10 @@ class Npy(WithSource):
         for given in (values, values.astype(">f8"), np.asfortranarray(values), np.asfortranarray(values, ">f8")):
             np.testing.assert_array_equal(self.through("volume", given), values)
 
+    def test_a_file_that_several_threads_read(self):
+        values = self.rng.random((3, 1001, 3001), "f4")
+        np.testing.assert_array_equal(self.through("volume", values), values)
+
     def test_a_value_that_does_not_fit_is_named_in_either_order(self):
         for order in "CF":
             np.save(self.folder / "a.npy", np.array([[1, 2, 3], [300, 5, 6]], order=order))

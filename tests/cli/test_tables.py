@@ -69,6 +69,7 @@ class Tables(InFolder):
             ("1,2\n3,1e999\n", "'1e999'"),
             ("when,x\n2024-01-31,1\n", "a.csv:2: column 1 has '2024-01-31'"),
             ("1,5;2.5\n", "another decimal mark"),
+            ("1,5;2\n3;4\n5;2.5\n", "another decimal mark"),
             ("1.234;2\n", "'1.234' may part thousands"),
             ('1,"1,234"\n', "'1,234' may part thousands"),
             ("x,y\n", "no row of numbers"),
@@ -78,6 +79,8 @@ class Tables(InFolder):
             self.refuses("grid", text, words)
         self.refuses("bytes", "1\n300\n", "a.csv:2: column 1 has 300, which uchar cannot hold")
         self.refuses("list", '1\n""\n3\n', "a.csv:2: column 1 is empty")
+        for first in ("oops", "about 1.5", "\uff11\uff0e\uff15"):
+            self.refuses("list", f"weight\n{first}\n2\n", f"a.csv:2: column 1 has '{first}'")
         self.refuses("list", "1,5\n2,25\n", "--decimal comma")
 
     def test_what_settles_a_doubtful_mark(self):
@@ -90,7 +93,7 @@ class Tables(InFolder):
     def test_one_row_or_one_column_is_a_list(self):
         self.assertEqual(self.read("grid", "1\n2\n"), [[1], [2]])
         self.write("row.csv", "7,9\n")
-        self.write("column.txt", "weight\n2\n2\n")
+        self.write("column.txt", "Run 7\nweight\n2\n2\n")
         self.assertEqual(self.gkc("eval", "x / y", "x=row.csv", "y=column.txt"), "[3, 4]\n")
         self.write("column.txt", "2\n2.0\n")
         self.assertEqual(self.gkc("eval", "x / y", "x=row.csv", "y=column.txt"), "[3.5, 4.5]\n")

@@ -3,9 +3,11 @@
 #include "files/formats.h"
 #include "fuzz.h"
 
+#include <png.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static char folder[] = "/tmp/gk-fuzz-XXXXXX", path[64];
 static record body;
@@ -30,6 +32,17 @@ static void set_up(void) {
 static FILE *new_file(void) {
     unlink(path);
     return must_have(fopen(path, "wb"), 0);
+}
+
+/* A changed chunk would seldom get past its checksum. */
+static void mend_checksums(uint8_t *png, size_t size) {
+    enum { SIGNATURE_BYTES = 8, FRAME_BYTES = 12 };
+    for (size_t at = SIGNATURE_BYTES; at + FRAME_BYTES <= size;) {
+        uint32_t length = png_get_uint_32(png + at);
+        if (length > size - at - FRAME_BYTES) return;
+        png_save_uint_32(png + at + 8 + length, (uint32_t)crc32(0, png + at + 4, length + 4));
+        at += FRAME_BYTES + length;
+    }
 }
 
 static wanted wanted_by(size_t size) {
@@ -67,15 +80,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!path[0]) set_up();
     array a = {0};
     wanted w = wanted_by(size);
+    char *text = memcpy(allocate(size + 1, 1), data, size);
+    if (has_extension(path, ".png")) mend_checksums((uint8_t *)text, size);
     if (has_extension(path, ".list")) {
-        char *text = memcpy(allocate(size + 1, 1), data, size);
         if (read_list(text, &w, &a) == SUCCESS) print_array("x", &a);
-        free(text);
     } else {
         FILE *file = new_file();
-        if (fwrite(data, 1, size, file) != size || fclose(file) != 0) abort();
+        if (fwrite(text, 1, size, file) != size || fclose(file) != 0) abort();
         if (read_array(path, &w, &a) == SUCCESS) save_and_compare(&a);
     }
+    free(text);
     free(a.data);
     return 0;
 }
