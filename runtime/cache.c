@@ -10,7 +10,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { MAX_CACHE_BYTES = 256 << 20, TRIM_EVERY = 16 };
+enum { MAX_CACHE_BYTES = 256 << 20, TRIM_EVERY = 16, LARGE_ENTRY = 1 << 20 };
 
 typedef struct entry_head {
     XXH128_hash_t key, checksum;
@@ -27,7 +27,7 @@ static bool entry_path(XXH128_hash_t key, char path[GKI_PATH_BYTES]) {
     static const char *const PLACES[][2] = {{"GK_CACHE_DIR", ""}, {"XDG_CACHE_HOME", "/gk"}, {"HOME", "/.cache/gk"}};
     for (size_t i = 0; i < sizeof PLACES / sizeof PLACES[0]; i++) {
         const char *base = getenv(PLACES[i][0]);
-        if (!base || !base[0]) continue;
+        if (!base || !base[0] || (i > 0 && base[0] != '/')) continue;
         int length = snprintf(path, GKI_PATH_BYTES, "%s%s", base, PLACES[i][1]);
         if (length > GKI_PATH_BYTES - 64 || !gki_make_private_folder(path)) return false;
         snprintf(path + length, 64, "/%016llx%016llx.gkbin", (unsigned long long)key.high64,
@@ -40,7 +40,7 @@ static bool entry_path(XXH128_hash_t key, char path[GKI_PATH_BYTES]) {
 static void *load_entry(gk_device *device, const char *path, XXH128_hash_t key, gki_build_options options) {
     size_t size = 0;
     entry_head head;
-    char *bytes = gki_read_file(path, MAX_CACHE_BYTES, &size);
+    char *bytes = gki_read_own_file(path, MAX_CACHE_BYTES, &size);
     void *program = NULL;
     if (bytes && size > sizeof head) {
         gki_bytes binary = {bytes + sizeof head, size - sizeof head};
@@ -66,7 +66,8 @@ void *gki_build_cached(gk_device *device, const char *source, gki_build_options 
         gki_replace_file(path, &head, sizeof head, binary.data, binary.size);
         /* Looking through a full cache takes as long as a small build, so only some builds do. */
         *strrchr(path, '/') = '\0';
-        if (head.key.low64 % TRIM_EVERY == 0) gki_trim_folder(path, ".gkbin", MAX_CACHE_BYTES);
+        if (head.key.low64 % TRIM_EVERY == 0 || binary.size >= LARGE_ENTRY)
+            gki_trim_folder(path, ".gkbin", MAX_CACHE_BYTES);
     }
     free(binary.data);
     return program;

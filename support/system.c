@@ -41,6 +41,20 @@ char *gki_read_file(const char *path, size_t limit, size_t *length) {
     return bytes;
 }
 
+/* Opening a pipe would wait for its writer, were it not for O_NONBLOCK. */
+char *gki_read_own_file(const char *path, size_t limit, size_t *length) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0) return NULL;
+    struct stat status;
+    bool is_own = fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+                  !(status.st_mode & (S_IWGRP | S_IWOTH)) && (size_t)status.st_size <= limit;
+    char *bytes = is_own ? malloc((size_t)status.st_size + 1) : NULL;
+    ssize_t got = bytes ? read(file, bytes, (size_t)status.st_size) : 0;
+    *length = got > 0 ? (size_t)got : 0;
+    close(file);
+    return bytes;
+}
+
 bool gki_replace_file(const char *path, const void *head, size_t head_bytes, const void *body, size_t body_bytes) {
     char partial[GKI_PATH_BYTES];
     if (snprintf(partial, sizeof partial, "%s.XXXXXX", path) >= (int)sizeof partial) return false;

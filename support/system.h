@@ -10,6 +10,9 @@ enum { GKI_PATH_BYTES = 4096 };
 /* Reads up to `limit` bytes of a file, to be freed by the caller. Returns NULL with errno set. */
 char *gki_read_file(const char *path, size_t limit, size_t *length);
 
+/* The same, but only for a plain file that nobody else can have written. */
+char *gki_read_own_file(const char *path, size_t limit, size_t *length);
+
 /* Writes a file that only this user can read, whole or not at all. */
 bool gki_replace_file(const char *path, const void *head, size_t head_bytes, const void *body, size_t body_bytes);
 
@@ -19,7 +22,7 @@ void gki_touch_file(const char *path);
 /* Removes the least recently used of the files whose names hold `mark`, until they take at most `limit` bytes. */
 void gki_trim_folder(const char *path, const char *mark, size_t limit);
 
-/* Makes a folder and its parents. True if it then exists and nobody else can write to it. */
+/* Makes a folder and its parents. True if it is then this user's, and not open to everyone's writes. */
 bool gki_make_private_folder(const char *path);
 
 /* The one absolute name of a file that exists. */
