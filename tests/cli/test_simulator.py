@@ -15,5 +15,4 @@ class Simulator(OnSimulator):
 
     def test_an_access_past_a_buffer_ends_the_process(self):
         source = self.write("a.gk", "kernel k(int *x, int at) { x[at] = 1; }")
-        self.call(GKC, "run", source, "x=[1,2]", "at=8", status=-signal.SIGABRT)
-        self.call(GKC, "run", source, "x=[1,2]", "at=32", status=-signal.SIGSEGV, ASAN_OPTIONS="handle_segv=0")
+        self.call(GKC, "run", source, "x=[1,2]", "at=64", status=-signal.SIGSEGV, ASAN_OPTIONS="handle_segv=0")

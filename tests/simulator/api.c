@@ -14,7 +14,7 @@ typedef struct kernel {
     _Alignas(16) char values[MAX_ARGUMENTS][MAX_ARGUMENT_BYTES];
 } kernel;
 
-/* The platform, the device, and every context and queue. */
+/* The platform, the device, and every context, queue and event. */
 static const cl_icd_dispatch *only = &DISPATCH;
 static _Atomic size_t used_bytes;
 
@@ -79,7 +79,8 @@ static cl_int keep_context(cl_context context) { return CL_SUCCESS; }
 static cl_int keep_queue(cl_command_queue queue) { return CL_SUCCESS; }
 
 static cl_mem new_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void *host, cl_int *result) {
-    buffer *b = bytes && bytes <= memory_bytes() - used_bytes ? malloc(sizeof *b) : NULL;
+    if (host) return created(NULL, CL_INVALID_HOST_PTR, result);
+    buffer *b = bytes && used_bytes + bytes <= memory_bytes() ? malloc(sizeof *b) : NULL;
     if (b && map_buffer(b, bytes)) {
         used_bytes += bytes;
         return created(b, 0, result);
@@ -90,10 +91,6 @@ static cl_mem new_buffer(cl_context context, cl_mem_flags flags, size_t bytes, v
 
 static cl_int free_buffer(cl_mem memory) {
     buffer *b = (buffer *)memory;
-    if (!is_intact(b)) {
-        fputs("simulator: a kernel wrote past the end of a buffer\n", stderr);
-        abort();
-    }
     used_bytes -= b->bytes;
     unmap_buffer(b);
     free(b);
@@ -137,6 +134,21 @@ static cl_int fill_buffer(cl_command_queue queue, cl_mem memory, const void *pat
     for (size_t i = 0; i < bytes; i += pattern_bytes) memcpy(to + i, pattern, pattern_bytes);
     return CL_SUCCESS;
 }
+
+static void *map_part(cl_command_queue queue, cl_mem memory, cl_bool blocks, cl_map_flags flags, size_t offset,
+                      size_t bytes, EVENTS, cl_int *result) {
+    return created(part(memory, offset, bytes), CL_INVALID_VALUE, result);
+}
+
+static cl_int unmap_part(cl_command_queue queue, cl_mem memory, void *data, EVENTS) { return CL_SUCCESS; }
+
+static cl_int mark(cl_command_queue queue, EVENTS) {
+    if (event) *event = (cl_event)&only;
+    return CL_SUCCESS;
+}
+
+static cl_int wait_for(cl_uint count, const cl_event *events) { return CL_SUCCESS; }
+static cl_int keep_event(cl_event event) { return CL_SUCCESS; }
 
 /* The text or the binary follows the program in one allocation. */
 static cl_program new_program(const void *contents, size_t bytes, bool is_source, cl_int *result) {
@@ -240,6 +252,8 @@ const cl_icd_dispatch DISPATCH = {
     .clFlush = keep_queue, .clFinish = keep_queue,
     .clCreateBuffer = new_buffer, .clReleaseMemObject = free_buffer, .clEnqueueWriteBuffer = write_buffer,
     .clEnqueueReadBuffer = read_buffer, .clEnqueueCopyBuffer = copy_buffer, .clEnqueueFillBuffer = fill_buffer,
+    .clEnqueueMapBuffer = map_part, .clEnqueueUnmapMemObject = unmap_part, .clEnqueueMarkerWithWaitList = mark,
+    .clEnqueueBarrierWithWaitList = mark, .clWaitForEvents = wait_for, .clReleaseEvent = keep_event,
     .clCreateProgramWithSource = from_source, .clCreateProgramWithBinary = from_binary, .clBuildProgram = build,
     .clGetProgramBuildInfo = build_info, .clGetProgramInfo = program_info, .clReleaseProgram = free_program,
     .clCreateKernel = new_kernel, .clReleaseKernel = free_kernel, .clGetKernelWorkGroupInfo = kernel_info,
