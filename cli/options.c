@@ -147,7 +147,7 @@ static exit_status take(options *o, int option, const char *value) {
     case COLORMAP: o->colormap = value; return SUCCESS;
     case RANGE: o->range = value; return SUCCESS;
     case DECIMAL:
-        o->decimal = strcmp(value, "point") == 0 ? '.' : strcmp(value, "comma") == 0 ? ',' : 0;
+        o->decimal = (char)(strcmp(value, "point") == 0 ? '.' : strcmp(value, "comma") == 0 ? ',' : 0);
         return o->decimal ? SUCCESS : misuse("--decimal takes point or comma, not '%s'", value);
     case SHOW: o->show = value; return SUCCESS;
     case FRAMES:

@@ -41,7 +41,8 @@ exit_status read_npy(const char *path, FILE *file, const wanted *w, array *a);
 void write_npy(FILE *file, const array *a);
 const char *npy_code(gk_type scalar);
 
-/* table.c and table_writer.c */
+/* table.c and table_writer.c. A file with no rows is likely a mistake, unless it has this line. */
+#define EMPTY_TABLE "# empty"
 exit_status read_table(const char *path, FILE *file, const wanted *w, array *a);
 exit_status check_table(const char *path, const array *a);
 void write_table(const char *path, FILE *file, const array *a);

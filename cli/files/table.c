@@ -21,7 +21,7 @@ typedef struct reader {
     size_t rows, first_line;
     uint64_t first_row_number;
     sighting decimal[2], doubtful[2]; /* of a point, and of a comma */
-    bool any_grouped;
+    bool any_grouped, may_be_empty;
     bool may_be_decimals, has_leading_zero; /* of two columns, which could be one with decimal commas */
 } reader;
 
@@ -146,6 +146,7 @@ static exit_status read_line(reader *r, line l) {
     if (r->rows && !r->t.layout.first && !r->t.layout.columns && read_plain_row(r, l.text)) return SUCCESS;
     for (; strncmp(l.text, MARK, strlen(MARK)) == 0; l.length -= strlen(MARK)) l.text += strlen(MARK);
     const char *start = l.text + strspn(l.text, " \t");
+    r->may_be_empty |= strcmp(start, EMPTY_TABLE) == 0;
     if (!*start || is_comment(start) || strcmp(start, "\x1a") == 0) return SUCCESS;
     exit_status status = r->t.layout.separator ? SUCCESS : read_heading(&r->t, l);
     return status == SUCCESS && r->t.layout.separator ? read_row(r, l) : status;
@@ -171,7 +172,7 @@ static exit_status read_lines(reader *r, FILE *file) {
     }
     free(text);
     if (status == SUCCESS && !feof(file)) return fault("cannot read %s: %s", r->t.path, strerror(errno));
-    return status == SUCCESS && !r->rows ? refuse_heading(&r->t) : status;
+    return status == SUCCESS && !r->rows && (r->t.heading_count || !r->may_be_empty) ? refuse_heading(&r->t) : status;
 }
 
 /* Sets `again` to the decimal mark if the doubtful cells were read wrongly. */
@@ -203,6 +204,7 @@ static exit_status find_shape(const reader *r, gk_shape *shape) {
             "%s:%zu: this may be two columns, or one with decimal commas; add --decimal point or --decimal comma",
             r->t.path, r->first_line);
     *shape = GK_SHAPE(rows, columns);
+    if (!rows && w->rank < 2) *shape = GK_SHAPE(0);
     if (w->record) return shape_of_records(w->name, w->record, shape);
     if (w->rank < 2 && (rows == 1 || columns == 1)) *shape = GK_SHAPE(rows * columns);
     return SUCCESS;
@@ -225,5 +227,6 @@ exit_status read_table(const char *path, FILE *file, const wanted *w, array *a) 
     if (status != SUCCESS || again.decimal == w->decimal) return status;
     if (fseek(file, 0, SEEK_SET) != 0) return fault("%s has thousands separators, so it needs --decimal", path);
     free(a->data);
+    a->data = NULL;
     return read_table(path, file, &again, a);
 }

@@ -35,10 +35,10 @@ static census take_census(table *t, line l, char separator) {
     return c;
 }
 
-/* A comma is the last resort but for spaces, since it may be a decimal mark. A lone cell gets the first that fits. */
-static const char *separators_for(const table *t) {
-    return t->w->decimal == ',' || has_extension(t->path, ".tsv") ? ";\t| ," : ";\t|, ";
-}
+static bool may_have_decimal_commas(const table *t) { return t->w->decimal == ',' || has_extension(t->path, ".tsv"); }
+
+/* A comma comes late, since it may be a decimal mark. */
+static const char *separators_for(const table *t) { return may_have_decimal_commas(t) ? ";\t| ," : ";\t|, "; }
 
 static bool may_separate(const table *t, line l, char separator) {
     /* Two tabs in a row leave a cell out, but in a .txt they line columns up, as tabs beside spaces do. */
@@ -55,8 +55,8 @@ static char find_separator(table *t, line l) {
         if (!c.numbers || c.bad) continue;
         /* pandas names columns by their numbers, after an empty name for the index. */
         if (c.leading_empty == 1 && c.counts_from_zero && !t->heading_count) return 0;
-        bool is_lone = *separator == ' ' && c.numbers == 1;
-        return is_lone && separators_for(t)[3] == ',' ? ',' : *separator;
+        if (*separator == ' ' && c.numbers == 1 && !may_have_decimal_commas(t)) return ',';
+        return *separator;
     }
     return 0;
 }
@@ -127,11 +127,15 @@ static exit_status judge_heading(table *t) {
         line l = t->heading[i];
         census c = take_census(t, l, y->separator);
         size_t width = t->row.width;
-        bool is_numbered = c.leading_empty == 1 && !c.bad;
+        bool is_numbered = c.leading_empty == 1 && !c.bad && !y->first;
         if (!width && y->width > 1) continue;
-        if (!width || (width == 1 && may_be_lone_value(t, i)))
-            return refuse_cell(t, l.number, 0, width ? t->row.text : "");
-        if (width == y->width && (is_numbered || (!c.numbers && !c.values))) {
+        if (!width) return refuse_cell(t, l.number, 0, "");
+        if (width == 1 && may_be_lone_value(t, i))
+            return fault("%s:%zu: '%.40s' may be the column's name or a damaged value; put # before the lines that are "
+                         "no values",
+                         t->path, l.number, l.text);
+        bool is_names = !c.numbers && (!c.values || (c.starts_with_word && !i));
+        if (width == y->width && (is_numbered || is_names)) {
             /* A line of units may come between the names and the rows. */
             if (!t->w->record || !i || !strchr("[(", t->row.text[0]) || !t->row.text[0]) return take_header(t, l, c);
             continue;
@@ -140,6 +144,9 @@ static exit_status judge_heading(table *t) {
             y->separator == ' ' ? width != y->width : width == 1 || strstr(l.text, ", ") || strchr(l.text, ':');
         if (c.starts_with_word && is_prose && (width != y->width || strchr(t->row.text, ':'))) continue;
         if (width == 1 && y->width > 1 && c.values) continue;
+        if (c.numbers && !c.bad && width == y->width)
+            return fault("%s:%zu: this may be a header of column numbers, or a row; remove it, or the empty column",
+                         t->path, l.number);
         if ((c.numbers || c.values) && c.bad) return refuse_cell(t, l.number, c.bad_column, c.bad);
         return fault("%s:%zu: this line has %zu columns, but the first row of numbers has %zu; if it is a title, put # "
                      "before it",

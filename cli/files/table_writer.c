@@ -12,10 +12,14 @@ void write_table(const char *path, FILE *file, const array *a) {
     int separator = has_extension(path, ".csv") ? ',' : has_extension(path, ".tsv") ? '\t' : ' ';
     const record *r = a->record;
     size_t width = a->shape.rank == 2 ? (size_t)a->shape.extents[1] : scalars_in(r);
+    if (!array_count(a)) {
+        fputs(EMPTY_TABLE "\n", file);
+        return;
+    }
     for (size_t i = 0; r && i < width; i++)
         fprintf(file, "%s%c", r->slots[i].alias ? r->slots[i].alias : r->slots[i].name,
                 i + 1 < width ? separator : '\n');
-    for (size_t i = 0, count = array_count(a) * scalars_in(r); i < count && !ferror(file); i++) {
+    for (size_t i = 0, count = array_count(a) * scalars_in(r); width && i < count && !ferror(file); i++) {
         char text[NUMBER_TEXT_BYTES];
         gk_type type = GK_NO_TYPE;
         const void *scalar = scalar_at(a, i, &type);

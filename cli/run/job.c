@@ -90,7 +90,11 @@ static exit_status check_lanes(gk_parameter_info p, array *a, bool is_flat) {
                      lanes > 1 ? "s" : "", array_count(a));
     if (!p.rank || lanes == 1) return SUCCESS;
     if (is_flat && shape->extents[0] % lanes == 0) *shape = GK_SHAPE(shape->extents[0] / lanes, lanes);
-    if (!array_count(a) && shape->rank == p.rank && p.rank < GK_MAX_RANK) shape->extents[shape->rank++] = lanes;
+    bool lacks_lanes = shape->rank == p.rank || (shape->rank == p.rank + 1 && !shape->extents[p.rank]);
+    if (!array_count(a) && lacks_lanes && p.rank < GK_MAX_RANK) {
+        shape->rank = p.rank + 1;
+        shape->extents[p.rank] = lanes;
+    }
     if (shape->rank && shape->extents[shape->rank - 1] == lanes) return SUCCESS;
     return fault("'%s' holds %s, so its last axis must have %d numbers, but it has %lld", p.name, gk_type_text(p.type),
                  lanes, shape->rank ? (long long)shape->extents[shape->rank - 1] : 1);

@@ -44,6 +44,7 @@ class Tables(InFolder):
             ("a.tsv", "Größe\tTiefe\n1,5\t-2\n3\t4000\n".encode("latin-1")),
             ("a.txt", "Run 7\nx y\n  1.5D+00 \t -2 # first\n\t3\t\t+4000\n"),
             ("a.csv", 'Run 7, by day,\nExported,2024\n"x\n(m)","y ""2"""\n"1.5", -2,\n3,\u00a04000 ,\n'),
+            ("a.csv", "time,450nm\n1.5,-2\n3,4000\n"),
             ("a.csv", ",x,y\n,1.5,-2\n,3,4000\n"),
             ("a.csv", ",0,1\n0,1.5,-2\n1,3,4000\n"),
             ("a.csv", '"","x","y"\n"1",1.5,-2\n"2",3,4000\n'),
@@ -65,6 +66,7 @@ class Tables(InFolder):
             ("x,y,z\n1,2,\n", "a.csv:1: this line has 3 columns"),
             ("x,y\n1,5,2,5\n", "a.csv:1: this line has 2 columns"),
             (",x\n5,1\n6,2\n", "a.csv:2: column 1 has no name"),
+            (",0,1\n,2,3\n", "a.csv:1: this may be a header"),
             ('1,2\n3,"4\n', "a.csv:2: a quote"),
             ("1,2\n3,1e999\n", "'1e999'"),
             ("when,x\n2024-01-31,1\n", "a.csv:2: column 1 has '2024-01-31'"),
@@ -80,7 +82,7 @@ class Tables(InFolder):
         self.refuses("bytes", "1\n300\n", "a.csv:2: column 1 has 300, which uchar cannot hold")
         self.refuses("list", '1\n""\n3\n', "a.csv:2: column 1 is empty")
         for first in ("oops", "about 1.5", "\uff11\uff0e\uff15"):
-            self.refuses("list", f"weight\n{first}\n2\n", f"a.csv:2: column 1 has '{first}'")
+            self.refuses("list", f"weight\n{first}\n2\n", f"'{first}'")
         self.refuses("list", "1,5\n2,25\n", "--decimal comma")
 
     def test_what_settles_a_doubtful_mark(self):
@@ -131,6 +133,11 @@ class Tables(InFolder):
         for name, values in arrays.items():
             self.assertEqual((self.folder / f"{name}.bin").read_bytes(), values.tobytes())
         self.assertEqual(np.loadtxt(self.folder / "a.csv", delimiter=",").tobytes(), arrays["a"].tobytes())
+
+    def test_an_empty_array_reads_back(self):
+        self.gkc("eval", "x", "x=[]", "-o", "e.csv")
+        shown = self.gkc("run", "k.gk", "reals", "a=e.csv", "b=e.csv", "c=[]", "d=e.csv")
+        self.assertEqual(shown, "double a[0][0] = []\nfloat b[0] = []\nhalf c[0] = []\nfloat d[0][3] = []\n")
 
     def test_a_header_sends_columns_to_fields(self):
         written = f"id,at.x,at.y,fixed\n{2**62 + 1},0.5,2.0,1\n"
