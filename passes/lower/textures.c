@@ -54,7 +54,8 @@ typedef struct sampler {
 /* The seam of an axis that wraps takes a second reading, of the first element. */
 static gk_node *across_seams(sampler *s, size_t axis, gki_nodes *statements) {
     gk_context *cx = s->l->cx;
-    if (axis == s->rank) return gki_builtin_call(cx, GKI_INTERPOLATE, s->rank + 1, s->arguments);
+    if (axis == s->rank || axis == GKI_COUNT(s->modes))
+        return gki_builtin_call(cx, GKI_INTERPOLATE, s->rank + 1, s->arguments);
     gk_node *near = across_seams(s, axis + 1, statements), *position = s->arguments[axis + 1];
     if (s->modes[axis] != GK_WRAP) return near;
     gk_node *blend = near->kind == GK_NAME ? near : gki_fresh_name(s->l, "blend");
