@@ -30,13 +30,10 @@ static gk_node *arithmetic(gki_legalizer *z, const gk_node *call) {
     if (call->op == GKI_SQRT && type->scalar == GK_FLOAT) gki_helper_name(z, "rounding", NULL, 0);
     if (call->op == GKI_ABS && gki_is_unsigned(type)) return gki_c_value(z, call->kids[0], type, true);
     if (call->op == GKI_ABS && gki_is_floating(type)) return call_with(z, "fabs", call, 0, type, true);
-    if (z->unit->inlines_math && (call->op == GKI_EXP || call->op == GKI_LOG))
-        return call_with(z,
-                         gki_helper_name(z,
-                                         call->op == GKI_EXP ? (type->size == 8 ? "exp" : "expf")
-                                                             : (type->size == 8 ? "log" : "logf"),
-                                         NULL, 0),
-                         call, 0, type, false);
+    if (z->unit->inlines_math && rule == GKI_RULE_MATH) {
+        const char *row = type->size == 8 ? name : gki_format(z->cx, "%sf", name);
+        if (gki_has_row(row)) return call_with(z, gki_helper_name(z, row, NULL, 0), call, 0, type, false);
+    }
     if (call->op == GKI_ROTL)
         return gki_call(z->cx, gki_typed_helper(z, name, type),
                         GKI_KIDS(gki_c_value(z, call->kids[0], type, false),

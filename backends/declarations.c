@@ -353,6 +353,24 @@ static bool note_callee(gk_node *node, void *data) {
     return false;
 }
 
+static size_t inlined_size(const gki_unit *unit, const gk_node *node) {
+    const size_t *callee = node->kind == GK_CALL_OF ? gki_map_get(&unit->inlined, node->name) : NULL;
+    size_t size = callee ? *callee : 1;
+    GKI_EACH (kid, node) size += inlined_size(unit, kid);
+    return size;
+}
+
+/* A call keeps a CPU's loop from vectorising. The cap keeps calls of calls from multiplying the code without end. */
+static void choose_inlined(gki_unit *unit) {
+    enum { MAX_INLINED_NODES = 4000 };
+    GKI_EACH (decl, unit->tree) {
+        if (decl->kind != GK_FUNCTION) continue;
+        size_t *size = GKI_NEW(unit->cx, size_t, 1);
+        *size = inlined_size(unit, decl);
+        if (*size <= MAX_INLINED_NODES) gki_map_put(unit->cx, &unit->inlined, decl->name, size);
+    }
+}
+
 void gki_legalize(gki_unit *unit, gk_node *module) {
     gk_context *cx = unit->cx = module->cx;
     gki_legalizer z = {unit, cx, .names = {cx}};
@@ -370,4 +388,5 @@ void gki_legalize(gki_unit *unit, gk_node *module) {
     GKI_EACH (comment, (const gk_node *)gki_map_get(&z.comments, module))
         GKI_PUSH(cx, &z.output, gki_c_comment(comment));
     unit->tree = gki_make(cx, GK_MODULE, z.output.count, z.output.items);
+    if (unit->inlines_math) choose_inlined(unit);
 }

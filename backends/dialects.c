@@ -17,7 +17,7 @@ static const gki_dialect DIALECTS[] = {
             .kernel = "__global__",
             .c_linkage = "extern \"C\" ",
             .function = "__device__ inline",
-            .sharing_function = "__device__ inline",
+            .inlined_function = "__device__ inline",
             .restricted = "__restrict__ ",
             .shared = "__shared__",
             .spaces = {"", "", "", ""},
@@ -38,9 +38,9 @@ static const gki_dialect DIALECTS[] = {
             .kernel = "__kernel",
             .c_linkage = "",
             .function = "static inline",
-            /* If PoCL leaves such a function out of line, it folds the array's address into it, and then all blocks
-             * that run at once have one array. */
-            .sharing_function = "__attribute__((always_inline)) static inline",
+            /* If PoCL leaves a function that takes shared memory out of line, it folds the array's address into it, and
+             * then all blocks that run at once have one array. */
+            .inlined_function = "__attribute__((always_inline)) static inline",
             .restricted = "restrict ",
             .shared = "__local",
             .spaces = {"", "__global ", "__local ", "__constant "},

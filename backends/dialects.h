@@ -9,7 +9,7 @@ typedef struct gki_dialect {
     const char *profile; /* of a source that is emitted for it */
 
     const char *kernel, *c_linkage, *function;
-    const char *sharing_function; /* the start of one that takes shared memory */
+    const char *inlined_function; /* the start of one that must be inlined */
     const char *restricted, *shared;
     const char *spaces[4];   /* by gki_space */
     bool shares_by_argument; /* launch-sized shared arrays, and offsets, are parameters */

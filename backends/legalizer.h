@@ -86,6 +86,7 @@ const char *gki_helper_name(gki_legalizer *z, const char *row, const char *suffi
 
 /* The same for a row that depends only on a scalar type, $T, and its unsigned twin, $U. */
 const char *gki_typed_helper(gki_legalizer *z, const char *row, const gki_type *type);
+bool gki_has_row(const char *name);
 void gki_print_prelude(gki_text *text, const gki_unit *unit, gk_target target);
 
 #endif

@@ -27,6 +27,12 @@ static const prelude_row *row_of(const gki_helper *helper) {
     return row;
 }
 
+bool gki_has_row(const char *name) {
+    for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++)
+        if (strcmp(ROWS[i].name, name) == 0) return true;
+    return false;
+}
+
 static void fill_in(gki_text *text, const char *c, const gki_helper *helper, const char *function) {
     for (const char *hole = strchr(c, '$'); hole; c = hole + 2, hole = strchr(c, '$')) {
         gki_append_bytes(text, c, (size_t)(hole - c));
@@ -84,6 +90,7 @@ const char *gki_typed_helper(gki_legalizer *z, const char *row, const gki_type *
 typedef struct prelude {
     gki_text lines, functions; /* typedefs and macros come first, with no empty lines among them */
     gk_target target;
+    bool inlines_math;
     gki_map printed;
 } prelude;
 
@@ -101,11 +108,11 @@ static void print_helper(prelude *p, const gki_helper *helper) {
     if (text == &p->functions) gki_append(text, "\n");
     const gki_dialect *d = gki_dialect_of(p->target);
     bool takes_shared_memory = strstr(c, "*scratch") || strstr(helper->name, "shared");
-    fill_in(text, c, helper, takes_shared_memory ? d->sharing_function : d->function);
+    fill_in(text, c, helper, takes_shared_memory || p->inlines_math ? d->inlined_function : d->function);
 }
 
 void gki_print_prelude(gki_text *text, const gki_unit *unit, gk_target target) {
-    prelude p = {{unit->cx}, {unit->cx}, target};
+    prelude p = {{unit->cx}, {unit->cx}, target, unit->inlines_math};
     for (size_t i = 0; i < unit->helpers.count; i++) print_helper(&p, &unit->helpers.items[i]);
     gki_append(text, gki_string(&p.lines));
     gki_append(text, gki_string(&p.functions) + (p.functions.length && !p.lines.length));

@@ -214,7 +214,9 @@ static void print_function(gki_printer *p, const gk_node *function) {
     bool is_kernel = function->kind == GK_KERNEL;
     if (is_kernel && !((const gki_unit *)p->data)->has_offsets) describe_launch(p, function, d);
     if (is_kernel && !((const gki_unit *)p->data)->in_namespace) gki_put(p, d->c_linkage);
-    const char *start = is_kernel ? d->kernel : takes_shared_memory(function) ? d->sharing_function : d->function;
+    bool is_inlined =
+        takes_shared_memory(function) || gki_map_get(&((const gki_unit *)p->data)->inlined, function->name);
+    const char *start = is_kernel ? d->kernel : is_inlined ? d->inlined_function : d->function;
     gki_putf(p, "%s %s ", start, function->kids[GKI_RESULT]->name);
     if (launch->slot) print_block_size(p, launch);
     gki_putf(p, "%s(", function->name);

@@ -42,7 +42,7 @@ typedef struct gki_unit {
     bool emulates_lanes;
     bool is_mended;    /* its PTX will be mended, so the source need not work around ptxas */
     bool in_namespace; /* CUDA kernels have C++ linkage */
-    bool inlines_math; /* the device compiler would not vectorise a loop that calls its own exp or log */
+    bool inlines_math; /* the device compiler would not vectorise a loop that calls its own math functions */
 
     gk_context *cx;
     gk_node *tree;
@@ -50,6 +50,7 @@ typedef struct gki_unit {
     GKI_ARRAY(gki_helper) helpers;
     GKI_ARRAY(gki_kernel) kernels;
     gki_nodes sites; /* lowered calls of guard, guard_extent and assert */
+    gki_map inlined; /* with inlines_math: the small functions by name, each with its size once inlined */
     bool uses_double, uses_long_atomics, uses_textures;
 } gki_unit;
 
