@@ -84,7 +84,8 @@ const char *gki_typed_helper(gki_legalizer *z, const char *row, const gki_type *
                *twin = integer ? gki_c_type(z, gki_scalar(is_long ? GK_ULONG : GK_UINT), false) : NULL;
     return gki_helper_name(z, row, type->name, 'T', name, 'U', twin, 'Q', integer ? "" : " || x != x", 'B',
                            is_long ? "64" : "32", 'K', integer ? (is_long ? "ll" : "") : (is_long ? "d" : "f"), 'M',
-                           is_long ? (is_unsigned ? "umul64" : "mul64") : (is_unsigned ? "umul" : "mul"), 0);
+                           is_long ? (is_unsigned ? "umul64" : "mul64") : (is_unsigned ? "umul" : "mul"), 'R',
+                           is_long ? "l" : "r", 0);
 }
 
 typedef struct prelude {

@@ -70,6 +70,7 @@ gki_value gki_fold_builtin(gki_builtin builtin, const gki_type *type, const gki_
     const gki_value *x = arguments, zero = {0};
     if (row->rule == GKI_RULE_BITS) return fold_bits(builtin, type, x);
     switch (builtin) {
+    case GKI_OPAQUE: return x[0];
     case GKI_ISNAN: return gki_integer_value(isnan(x[0].real) != 0);
     case GKI_ISINF: return gki_integer_value(isinf(x[0].real) != 0);
     case GKI_MIN: return pick(GKI_LT, type, x[0], x[1]);

@@ -26,7 +26,7 @@ static const gki_type *arithmetic_type(gki_checker *c, const gk_node *call) {
         const gki_type *type = gki_value_type(c, call->kids[i]);
         if (!gki_is_number(type)) return refuse(c, call, i, "a number");
         if (rule == GKI_RULE_PREDICATE && !gki_is_scalar(type)) return refuse(c, call, i, "a scalar");
-        if (rule == GKI_RULE_BITS && !(gki_is_scalar(type) && gki_is_integer(type)))
+        if ((rule == GKI_RULE_BITS || call->op == GKI_OPAQUE) && !(gki_is_scalar(type) && gki_is_integer(type)))
             return refuse(c, call, i, "an integer");
         if (rule == GKI_RULE_GEOMETRY && (!gki_is_vector(type) || (call->op == GKI_CROSS && type->lanes != 3)))
             return refuse(c, call, i, call->op == GKI_CROSS ? "a 3-vector" : "a vector");

@@ -7,7 +7,7 @@ enum { SUM_BLOCK = 4096, SMALL_INDEX = 7 };
 
 typedef struct expander {
     gki_lowering *l;
-    bool sums_in_blocks;
+    bool sums_in_blocks, on_host;
 } expander;
 
 /* What must be worked out, and must hold, before one or more places are touched. */
@@ -78,7 +78,10 @@ static gk_node *expand_place(expander *e, gk_node *place, precondition *pre) {
         const gki_type *type = gki_signed_subscript(place, &index, &extent);
         if (place->flags & GKI_MAYBE_EMPTY)
             pre->holds = gki_and(pre->holds, guard_call(GKI_GUARD, gki_int(cx, 0), extent, place));
-        if (place->op == GKI_GUARDED || place->op == GK_ZERO)
+        /* A device's compiler takes arithmetic not to overflow, and would drop the guard of an index that has. */
+        if (place->op == GKI_GUARDED && !e->on_host && place->kids[1]->kind != GK_INDEX && !gki_known(place->kids[1]))
+            index = kept_in_variable(e, gki_builtin_call(cx, GKI_OPAQUE, 1, &index), type, "at", &pre->statements);
+        else if (place->op == GKI_GUARDED || place->op == GK_ZERO)
             index = usable_twice(e, index, type, "at", &pre->statements);
         if (place->op == GKI_GUARDED)
             pre->holds = gki_and(pre->holds, guard_call(GKI_GUARD, index, extent, place));
@@ -241,7 +244,9 @@ static gk_node *expand_declaration(gk_node *decl, void *data) {
     gki_lowering *l = data;
     if (!gki_is_callable(decl)) return decl;
     gki_take_names(&l->names, decl);
-    return gki_flatten(expand(decl, &(expander){l, decl->kind != GK_KERNEL || decl->flags & GKI_GENERATED}), &l->names);
+    return gki_flatten(
+        expand(decl, &(expander){l, decl->kind != GK_KERNEL || decl->flags & GKI_GENERATED, decl->kind == GK_PROGRAM}),
+        &l->names);
 }
 
 gk_node *gki_expand(gki_lowering *l, gk_node *module) { return gki_map_kids(module, expand_declaration, l); }
