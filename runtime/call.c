@@ -95,10 +95,10 @@ static void take_array(call *c, size_t index, const gki_type *element) {
         gki_must(cx, gki_error("%s: '%s' is a buffer of another device", c->entry->name, name));
     gki_view *view = &c->values[index].view;
     gk_type type = buffer ? buffer->type : argument->type;
-    *view = (gki_view){{buffer ? buffer->memory : 0, 0}, buffer ? buffer->shape : argument->shape};
+    *view = (gki_view){buffer ? buffer->start : (gki_address){0}, buffer ? buffer->shape : argument->shape};
     c->bytes[index] = gk_buffer_bytes(buffer);
     c->has_host_arrays |= !buffer;
-    if (!buffer)
+    if (!buffer && gki_array_bytes(name, gk_type_size(type), &view->shape, &c->bytes[index]) != GK_OK)
         gki_must(cx, gki_array_bytes(gki_format(cx, "%s: '%s'", c->entry->name, name), gk_type_size(type), &view->shape,
                                      &c->bytes[index]));
     if (gki_is_vector(element) && type == element->scalar && view->shape.rank &&
@@ -106,6 +106,11 @@ static void take_array(call *c, size_t index, const gki_type *element) {
         view->shape.rank--;
     else if (type != gki_type_code(element))
         refuse(c, index);
+    if (buffer && gki_identity(buffer).offset & (element->alignment - 1))
+        gki_must(cx, gki_error("%s: '%s' must start at a multiple of %zu bytes, as its elements do", c->entry->name,
+                               name, element->alignment));
+    if (buffer && buffer->storage->place.is_read_only && !(c->parameters->kids[index]->flags & GKI_CONST))
+        gki_must(cx, gki_error("%s: '%s' is writable, but was given read-only memory", c->entry->name, name));
     c->wide |= c->bytes[index] > LARGEST_NARROW_ARRAY * element->size;
     for (int axis = 0; axis < view->shape.rank; axis++) c->wide |= view->shape.extents[axis] > LARGEST_NARROW_ARRAY;
 }
@@ -131,12 +136,16 @@ static gki_routine *bind(const call *c, bool wide) {
     return routine;
 }
 
+/* A buffer may be the very memory of a host array. */
+static gki_address identity_of(const gk_argument *argument) {
+    return argument->kind == GK_BUFFER_ARGUMENT ? gki_identity(argument->as.buffer)
+                                                : (gki_address){0, (uintptr_t)argument->as.data};
+}
+
 static bool overlap(const call *c, size_t i, size_t j) {
-    const gk_argument *a = &c->arguments[i], *b = &c->arguments[j];
-    if (i == j || a->kind != b->kind || a->kind < GK_BUFFER_ARGUMENT || !c->bytes[i] || !c->bytes[j]) return false;
-    if (a->kind == GK_BUFFER_ARGUMENT) return a->as.buffer == b->as.buffer;
-    return (uintptr_t)a->as.data < (uintptr_t)b->as.data + c->bytes[j] &&
-           (uintptr_t)b->as.data < (uintptr_t)a->as.data + c->bytes[i];
+    return i != j && c->bytes[j] &&
+           gki_addresses_overlap(identity_of(&c->arguments[i]), c->bytes[i], identity_of(&c->arguments[j]),
+                                 c->bytes[j]);
 }
 
 static bool is_writable(const call *c, size_t index) { return !(c->parameters->kids[index]->flags & GKI_CONST); }
@@ -160,6 +169,7 @@ static void stage(const call *c, gki_routine *routine, size_t index) {
         gki_must(cx, gki_error("%s: the data of '%s' is NULL", c->entry->name, name));
     gki_address *start = &routine->slots[routine->source->kids[GKI_PARAMETERS]->kids[index]->slot].view.start,
                 given = *start;
+    start->offset = 0;
     gki_must(cx, gki_take_scratch(device, c->bytes[index], &start->memory));
     if (c->bytes[index])
         gki_must(cx, on_host ? device->driver->write(device->state, *start, argument->as.data, c->bytes[index])

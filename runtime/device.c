@@ -37,19 +37,48 @@ size_t gk_device_list(gk_device_info infos[], size_t capacity) {
     return total;
 }
 
-static gk_device *open_on(const gki_driver *driver, size_t index) {
-    gk_device *device = calloc(1, sizeof *device);
-    if (!device || !(device->lock = gki_lock_new())) {
-        gki_out_of_memory();
-    } else if ((device->state = driver->open(index, &device->info))) {
-        device->driver = driver;
-        device->users = 1;
+/* Takes a driver's state, or NULL. */
+static gk_device *new_device(const gki_driver *driver, void *state, size_t index, const gk_device_info *info) {
+    if (!state) return NULL;
+    gk_device *device = malloc(sizeof *device);
+    gki_lock *lock = gki_lock_new();
+    if (device && lock) {
+        *device = (gk_device){
+            driver, state, *info, lock, .users = 1, .index = index, .first = {device, driver->sharing->stream(state)}};
         name_device(&device->info, driver, index);
         return device;
     }
-    if (device) gki_lock_free(device->lock);
+    driver->close(state);
+    gki_lock_free(lock);
     free(device);
+    gki_out_of_memory();
     return NULL;
+}
+
+static gk_device *open_on(const gki_driver *driver, size_t index) {
+    gk_device_info info;
+    return new_device(driver, driver->open(index, &info), index, &info);
+}
+
+static gk_device *adopt_on(const gki_driver *driver, void *context, void *stream) {
+    gk_device_info info;
+    size_t index = 0;
+    void *state = driver->adopt(context, stream, &index, &info);
+    return new_device(driver, state, index, &info);
+}
+
+gk_device *gk_device_adopt_cuda(struct CUctx_st *context, struct CUstream_st *stream) {
+    return adopt_on(&gki_cuda_driver, context, stream);
+}
+
+gk_device *gk_device_adopt_opencl(struct _cl_context *context, struct _cl_command_queue *queue) {
+    GKI_REQUIRE(context, NULL);
+    return adopt_on(&gki_opencl_driver, context, queue);
+}
+
+void *gk_device_context(const gk_device *device) {
+    GKI_REQUIRE(device, NULL);
+    return device->driver->sharing->context(device->state);
 }
 
 static gk_device *open_default(void) {
@@ -86,18 +115,24 @@ gk_device *gk_device_open(const char *id) {
     return NULL;
 }
 
-gk_status gki_hold(gk_device *device) {
+static gk_status take(gk_device *device) {
     gki_lock_take(device->lock);
-    if (device->depth++ > 0 || device->driver->enter(device->state) == GK_OK) return GK_OK;
+    if (device->depth++ > 0) return GK_OK;
+    if (device->first.next)
+        gki_select_stream(device, gki_chosen_stream(device));
+    else
+        device->stream = &device->first;
+    return device->driver->enter(device->state);
+}
+
+gk_status gki_hold(gk_device *device) {
+    if (take(device) == GK_OK) return GK_OK;
     device->depth--;
     gki_lock_release(device->lock);
     return GK_FAILED;
 }
 
-void gki_hold_anyway(gk_device *device) {
-    gki_lock_take(device->lock);
-    if (device->depth++ == 0) device->driver->enter(device->state);
-}
+void gki_hold_anyway(gk_device *device) { take(device); }
 
 gk_status gki_let_go(gk_device *device, gk_status status) {
     if (--device->depth == 0) device->driver->leave(device->state);
@@ -109,13 +144,13 @@ void gki_drop(gk_device *device) {
     bool last = --device->users == 0;
     if (last) {
         device->driver->wait(device->state);
-        gki_free_idle_scratch(device, 0);
+        gki_free_idle_scratch(&device->first, 0);
     }
     gki_let_go(device, GK_OK);
     if (!last) return;
     device->driver->close(device->state);
     gki_lock_free(device->lock);
-    free(device->orphaned_fault);
+    free(device->first.orphaned_fault);
     free(device);
 }
 
@@ -128,11 +163,6 @@ void gk_device_close(gk_device *device) {
 const gk_device_info *gk_device_describe(const gk_device *device) {
     GKI_REQUIRE(device, NULL);
     return &device->info;
-}
-
-gk_status gk_device_wait(gk_device *device) {
-    GKI_REQUIRE(device && gki_hold(device) == GK_OK, GK_FAILED);
-    return gki_let_go(device, device->driver->wait(device->state) == GK_OK ? gki_collect_faults(device) : GK_FAILED);
 }
 
 gk_status gk_device_time_launches(gk_device *device, gk_launch_report *report, void *data) {

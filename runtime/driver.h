@@ -1,7 +1,7 @@
 /* What the runtime asks of CUDA and of OpenCL. A driver sees source text and arguments, never a tree.
  *
- * Each function that can fail leaves its message in gk_error(). All but `list`, `open` and `close` are called between
- * `enter` and `leave`, by one thread at a time. */
+ * Each function that can fail leaves its message in gk_error(). All but `list`, `open`, `adopt` and `close` are called
+ * between `enter` and `leave`, by one thread at a time. */
 #ifndef GK_RUNTIME_DRIVER_H
 #define GK_RUNTIME_DRIVER_H
 
@@ -42,6 +42,42 @@ typedef struct gki_launch {
     size_t sizes[GKI_MAX_ARGUMENTS];
 } gki_launch;
 
+/* Memory that the caller owns, once a driver has checked it. */
+typedef struct gki_borrowed {
+    uintptr_t memory;
+    gki_address identity; /* the same for every handle on these bytes, so that overlaps are seen */
+    bool is_retained, is_read_only;
+} gki_borrowed;
+
+/* Contexts, streams, events and memory that other code sees too. Handles are the vendor's. */
+typedef struct gki_sharing {
+    void *(*context)(void *state);
+    void *(*stream)(void *state);
+    void (*select)(void *state, void *stream); /* for all later work */
+    gk_status (*new_stream)(void *state, void **stream);
+    gk_status (*adopt_stream)(void *state, void *stream, bool *is_retained);
+    void (*free_stream)(void *state, void *stream);
+
+    gk_status (*record)(void *state, void **event);
+    gk_status (*follow)(void *state, void *event);
+    gk_status (*wait_for_event)(void *state, void *event);
+    bool (*is_done)(void *state, void *event);
+    gk_status (*seconds)(void *state, void *start, void *end, double *seconds);
+    void (*free_event)(void *state, void *event);
+
+    /* Waits for a stream or an event if it can, reports nothing, and needs no `enter`: other threads work on. */
+    void (*pause)(void *state, void *stream, void *event);
+
+    gk_status (*borrow)(void *state, void *handle, size_t offset, size_t bytes, gki_borrowed *borrowed);
+    gk_status (*borrow_host)(void *state, void *data, size_t bytes, gki_borrowed *borrowed);
+    void (*update_host)(void *state, uintptr_t memory, size_t bytes);
+
+    gk_status (*pin)(void *state, size_t bytes, void **data, uintptr_t *memory);
+    void (*unpin)(void *state, void *data, uintptr_t memory);
+    gk_status (*start_write)(void *state, gki_address to, const void *data, size_t bytes);
+    gk_status (*start_read)(void *state, gki_address from, void *data, size_t bytes);
+} gki_sharing;
+
 typedef struct gki_driver {
     const char *name;
     size_t (*list)(gk_device_info infos[GKI_MAX_DEVICES]);
@@ -65,9 +101,14 @@ typedef struct gki_driver {
     gk_status (*find)(void *state, void *program, const char *symbol, gki_function *function);
     void (*forget)(void *state, gki_function *function);
     gk_status (*launch)(void *state, gki_function *function, gki_launch *launch);
+
+    /* As `open`, in the caller's context. It finds the device's index. */
+    void *(*adopt)(void *context, void *stream, size_t *index, gk_device_info *info);
+    const gki_sharing *sharing;
 } gki_driver;
 
 extern const gki_driver gki_cuda_driver, gki_opencl_driver;
+extern const gki_sharing gki_cuda_sharing, gki_opencl_sharing;
 
 /* Builds a cubin, or PTX, with no GPU and no driver. */
 bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary);

@@ -62,13 +62,7 @@ static void pass_arguments(launcher *l) {
             pass_word(l, l->routine->slots[parameter->slot].view.start.offset);
     for (size_t i = 0; i < kernel->sized_at_launch.count; i++)
         pass_shared(l, kernel->sized_at_launch.items[i], is_opencl);
-    if (!kernel->can_fault) return;
-    pass_word(l, program->faults);
-    if (!program->may_have_faulted) {
-        program->may_have_faulted = true;
-        program->next_unchecked = program->device->unchecked;
-        program->device->unchecked = program;
-    }
+    if (kernel->can_fault) pass_word(l, gki_watch_faults(program));
 }
 
 /* False if there is nothing to launch, which a driver would call an error. */

@@ -35,9 +35,7 @@ typedef struct gki_program {
     gki_map entries; /* lowered names, by those in the source */
     gki_map routines;
     void *handle; /* the driver's, once it is built */
-    uintptr_t faults;
-    bool may_have_faulted;
-    struct gki_program *next_unchecked;
+    gki_watch *last_watch;
 } gki_program;
 
 /* program.c */
@@ -46,6 +44,9 @@ void gki_program_build(gki_program *program);
 void gki_program_free(gki_program *program);
 gki_routine *gki_routine_of(gki_program *program, const gk_node *callable);
 gki_routine *gki_entry_routine(gki_program *program, const char *name);
+
+/* faults.c: the record that a kernel of the program is about to be given, on the stream in use. */
+uintptr_t gki_watch_faults(gki_program *program);
 
 /* Reports a guard or an assertion that failed, on the host or on the device. */
 _Noreturn void gki_raise_fault(const gk_node *site, int64_t index, int64_t extent);

@@ -1,9 +1,8 @@
-/* Compiling a module for a device, and reporting the faults that its kernels leave. */
+/* Compiling a module for a device. */
 #include "passes/lower/lower.h"
 #include "runtime/package.h"
 #include "runtime/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void gki_must(gk_context *cx, gk_status status) {
@@ -50,10 +49,6 @@ gki_routine *gki_entry_routine(gki_program *program, const char *name) {
 void gki_program_build(gki_program *program) {
     gk_device *device = program->device;
     gk_context *cx = program->unit.cx;
-    if (program->unit.sites.count && !program->faults) {
-        gki_must(cx, gki_allocate_memory(device, sizeof(gki_fault), &program->faults));
-        gki_must(cx, device->driver->zero(device->state, (gki_address){program->faults, 0}, sizeof(gki_fault)));
-    }
     const char *source = gki_print_unit(&program->unit, device->info.target);
     gki_build_options options = {cx->options[GK_FAST_MATH]};
     program->handle = gki_load_packed(cx, device, source, options);
@@ -61,49 +56,19 @@ void gki_program_build(gki_program *program) {
     if (!program->handle) gki_raise(cx);
 }
 
-void gki_raise_fault(const gk_node *site, int64_t index, int64_t extent) {
-    gk_context *cx = site->cx;
-    if (site->op == GKI_ASSERT) gki_fail(cx, site->span, "%s", gki_assertion_message(site));
-    if (site->op == GKI_GUARD_EXTENT)
-        gki_fail(cx, site->span, "'%s' has an extent of %lld, where %lld is needed", site->kids[2]->name,
-                 (long long)index, (long long)extent);
-    gki_fail(cx, site->span, "the index %lld is outside '%s', whose extent is %lld", (long long)index,
-             site->kids[2]->name, (long long)extent);
-}
-
-static gk_status report_fault(const gki_program *program, gki_fault fault) {
-    const gki_nodes *sites = &program->unit.sites;
-    if (fault.site < 0 || (size_t)fault.site > sites->count) return gki_error("a kernel wrote outside its arrays");
-    GKI_ENTER(program->unit.cx, GK_FAILED);
-    gki_raise_fault(sites->items[fault.site - 1], fault.index, fault.extent);
-}
-
-gk_status gki_collect_faults(gk_device *device) {
-    gk_status status = device->orphaned_fault ? gki_error("%s", device->orphaned_fault) : GK_OK;
-    free(device->orphaned_fault);
-    device->orphaned_fault = NULL;
-    for (; device->unchecked; device->unchecked = device->unchecked->next_unchecked) {
-        gki_program *program = device->unchecked;
-        gki_address record = {program->faults, 0};
-        gki_fault fault = {0};
-        program->may_have_faulted = false;
-        if (device->driver->read(device->state, record, &fault, sizeof fault) != GK_OK) status = GK_FAILED;
-        if (!fault.site) continue;
-        device->driver->zero(device->state, record, sizeof fault);
-        if (status == GK_OK) status = report_fault(program, fault);
-    }
-    return status;
-}
-
 void gki_program_free(gki_program *program) {
     if (!program) return;
     gk_device *device = program->device;
-    device->driver->wait(device->state);
-    if (program->may_have_faulted && gki_collect_faults(device) != GK_OK) device->orphaned_fault = strdup(gk_error());
+    gk_stream *own = device->stream;
+    for (gk_stream *stream = &device->first; stream; stream = stream->next) {
+        gki_select_stream(device, stream);
+        device->driver->wait(device->state);
+        gki_drop_watches(device, program, stream);
+    }
+    gki_select_stream(device, own);
     for (size_t i = 0; i < program->unit.kernels.count; i++) {
         gki_routine *routine = gki_map_get(&program->routines, program->unit.kernels.items[i].source);
         if (routine->function.handle) device->driver->forget(device->state, &routine->function);
     }
     if (program->handle) device->driver->unload(device->state, program->handle);
-    if (program->faults) device->driver->release(device->state, program->faults);
 }

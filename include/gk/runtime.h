@@ -1,8 +1,8 @@
 /* The runtime: devices, buffers, modules and calls.
  *
- * Work on a device runs in order, and a call returns before it has finished. A fault that a guard finds is reported
- * by the next read or wait, after which the device works on. Threads may share all of these objects. A device lives
- * until it is closed and its buffers and modules are freed, in any order. */
+ * Work on a device runs in order (<gk/interop.h> has more streams), and a call returns before it has finished. A fault
+ * that a guard finds is reported by the next read or wait, after which the device works on. Threads may share all of
+ * these objects. A device lives until it is closed and its buffers and modules are freed, in any order. */
 #ifndef GK_RUNTIME_H
 #define GK_RUNTIME_H
 
@@ -35,7 +35,7 @@ GK_API void gk_device_close(gk_device *device);
 /* Valid as long as the device. */
 GK_API const gk_device_info *gk_device_describe(const gk_device *device);
 
-/* Waits for all work, and reports any fault in it. */
+/* Waits for all work, on every stream, and reports any fault in it. */
 GK_API gk_status gk_device_wait(gk_device *device);
 
 /* While `report` is set, every launch is waited for and timed. NULL stops that. `path` may be NULL. */
@@ -56,7 +56,7 @@ typedef struct gk_shape {
 
 #define GK_SHAPE(...) ((gk_shape){(int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), {__VA_ARGS__}})
 
-/* Copies `data` in, or starts as zeros if that is NULL. */
+/* Copies `data` in, or starts as zeros if that is NULL. It waits, so the buffer is ready for any stream. */
 GK_API gk_buffer *gk_buffer_new(gk_device *device, gk_type type, gk_shape shape, const void *data);
 GK_API void gk_buffer_free(gk_buffer *buffer);
 GK_API gk_type gk_buffer_type(const gk_buffer *buffer);
@@ -67,7 +67,7 @@ GK_API size_t gk_buffer_bytes(const gk_buffer *buffer);
 GK_API gk_status gk_buffer_read(const gk_buffer *buffer, void *data, size_t bytes);
 GK_API gk_status gk_buffer_write(gk_buffer *buffer, const void *data, size_t bytes);
 
-/* Copies between two buffers of one size on one device, without waiting. */
+/* Copies between two buffers of one size on one device, without waiting. They may overlap. */
 GK_API gk_status gk_buffer_copy(gk_buffer *to, const gk_buffer *from);
 
 /* Modules. */

@@ -7,6 +7,7 @@
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* clang-format off */
 #define COMPILER_FUNCTIONS(X)                                                                                          \
@@ -49,7 +50,7 @@ static void report_log(const compiler_api *api, nvrtcProgram program) {
     free(log);
 }
 
-static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native,
+static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native, bool has_textures,
                     gki_build_options options, gki_bytes *binary) {
     int major = 0, minor = 0, count = 1;
     char target[32];
@@ -57,7 +58,7 @@ static bool compile(const compiler_api *api, nvrtcProgram program, int architect
     snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
     api->nvrtcVersion(&major, &minor);
     if (options.fast_math) flags[count++] = "--use_fast_math";
-    if (major >= 13) flags[count++] = "-minimal";
+    if (major >= 13 && !has_textures) flags[count++] = "-minimal";
     if (major >= 13) flags[count++] = "--modify-stack-limit=false";
     if (api->nvrtcCompileProgram(program, count, flags) != NVRTC_SUCCESS) {
         report_log(api, program);
@@ -75,7 +76,8 @@ bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_bui
     if (!start_compiler(&api)) return false;
     if (api.nvrtcCreateProgram(&program, source, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return gki_out_of_memory() == GK_OK;
-    bool compiled = compile(&api, program, architecture, !as_ptx, options, binary);
+    bool compiled =
+        compile(&api, program, architecture, !as_ptx, strstr(source, "cudaTextureObject_t"), options, binary);
     api.nvrtcDestroyProgram(&program);
     return compiled;
 }

@@ -82,33 +82,63 @@ static void leave(void *state) {
 
 static void close_device(void *state) {
     gki_cuda *c = state;
-    if (c->stream && enter(c) == GK_OK) {
-        c->api.cuStreamDestroy(c->stream);
+    if (c->own_stream && enter(c) == GK_OK) {
+        c->api.cuStreamDestroy(c->own_stream);
         c->api.cuCtxSetCurrent(c->callers);
     }
-    if (c->context) c->api.cuDevicePrimaryCtxRelease(c->device);
+    if (c->holds_primary) c->api.cuDevicePrimaryCtxRelease(c->device);
     free(c);
 }
 
-static void *open_device(size_t index, gk_device_info *info) {
+static gki_cuda *new_state(void) {
     gki_cuda *c = calloc(1, sizeof *c);
-    if (!c) {
-        gki_out_of_memory();
+    if (!c) gki_out_of_memory();
+    if (c && start(&c->api)) return c;
+    free(c);
+    return NULL;
+}
+
+static bool take_primary(gki_cuda *c, size_t index) {
+    c->holds_primary =
+        gki_cuda_check(&c->api, c->api.cuDeviceGet(&c->device, (int)index), "find the device") == GK_OK &&
+        gki_cuda_check(&c->api, c->api.cuDevicePrimaryCtxRetain(&c->context, c->device), "open the device") == GK_OK;
+    return c->holds_primary;
+}
+
+static void *finish_opening(gki_cuda *c, gk_status status, gk_device_info *info) {
+    if (status != GK_OK) {
+        close_device(c);
         return NULL;
     }
-    if (start(&c->api) &&
-        gki_cuda_check(&c->api, c->api.cuDeviceGet(&c->device, (int)index), "find the device") == GK_OK &&
-        gki_cuda_check(&c->api, c->api.cuDevicePrimaryCtxRetain(&c->context, c->device), "open the device") == GK_OK &&
-        enter(c) == GK_OK) {
-        gk_status status =
-            gki_cuda_check(&c->api, c->api.cuStreamCreate(&c->stream, CU_STREAM_NON_BLOCKING), "make a stream");
-        leave(c);
-        describe(&c->api, c->device, info);
-        c->architecture = architecture_of(&c->api, c->device);
-        if (status == GK_OK) return c;
-    }
-    close_device(c);
-    return NULL;
+    describe(&c->api, c->device, info);
+    c->architecture = architecture_of(&c->api, c->device);
+    return c;
+}
+
+static void *open_device(size_t index, gk_device_info *info) {
+    gki_cuda *c = new_state();
+    void *stream = NULL;
+    if (!c) return NULL;
+    if (!take_primary(c, index) || enter(c) != GK_OK) return finish_opening(c, GK_FAILED, info);
+    gk_status status = gki_cuda_sharing.new_stream(c, &stream);
+    c->stream = c->own_stream = stream;
+    leave(c);
+    return finish_opening(c, status, info);
+}
+
+static void *adopt(void *context, void *stream, size_t *index, gk_device_info *info) {
+    gki_cuda *c = new_state();
+    bool is_retained = false;
+    if (!c) return NULL;
+    c->context = context;
+    c->stream = stream;
+    if (!c->context) c->api.cuCtxGetCurrent(&c->context);
+    if ((!c->context && !take_primary(c, 0)) || enter(c) != GK_OK) return finish_opening(c, GK_FAILED, info);
+    gk_status status = gki_cuda_check(&c->api, c->api.cuCtxGetDevice(&c->device), "find the context's device");
+    if (status == GK_OK) status = gki_cuda_sharing.adopt_stream(c, stream, &is_retained);
+    leave(c);
+    *index = (size_t)c->device;
+    return finish_opening(c, status, info);
 }
 
 static gk_status allocate(void *state, size_t bytes, uintptr_t *memory) {
@@ -126,30 +156,22 @@ static gk_status wait_for_all(void *state) {
 
 static void release(void *state, uintptr_t memory) {
     gki_cuda *c = state;
-    c->api.cuStreamSynchronize(c->stream);
+    c->api.cuCtxSynchronize();
     c->api.cuMemFree(memory);
 }
 
 static gk_status write_memory(void *state, gki_address to, const void *data, size_t bytes) {
-    gki_cuda *c = state;
-    return gki_cuda_check(&c->api, c->api.cuMemcpyHtoDAsync(to.memory + to.offset, data, bytes, c->stream),
-                          "copy to the device")
-               ? GK_FAILED
-               : wait_for_all(c);
+    return gki_cuda_sharing.start_write(state, to, data, bytes) == GK_OK ? wait_for_all(state) : GK_FAILED;
 }
 
 static gk_status read_memory(void *state, gki_address from, void *data, size_t bytes) {
-    gki_cuda *c = state;
-    return gki_cuda_check(&c->api, c->api.cuMemcpyDtoHAsync(data, from.memory + from.offset, bytes, c->stream),
-                          "copy from the device")
-               ? GK_FAILED
-               : wait_for_all(c);
+    return gki_cuda_sharing.start_read(state, from, data, bytes) == GK_OK ? wait_for_all(state) : GK_FAILED;
 }
 
 static gk_status copy_memory(void *state, gki_address to, gki_address from, size_t bytes) {
     gki_cuda *c = state;
     return gki_cuda_check(
-        &c->api, c->api.cuMemcpyDtoDAsync(to.memory + to.offset, from.memory + from.offset, bytes, c->stream), "copy");
+        &c->api, c->api.cuMemcpyAsync(to.memory + to.offset, from.memory + from.offset, bytes, c->stream), "copy");
 }
 
 static gk_status zero_memory(void *state, gki_address to, size_t bytes) {
@@ -209,8 +231,9 @@ static gk_status launch(void *state, gki_function *function, gki_launch *l) {
 }
 
 const gki_driver gki_cuda_driver = {
-    "cuda",      list,        open_device,  close_device, enter, leave,  allocate, release, write_memory, read_memory,
-    copy_memory, zero_memory, wait_for_all, build,        load,  unload, find,     forget,  launch};
+    "cuda",  list,         open_device, close_device, enter,       leave,        allocate,
+    release, write_memory, read_memory, copy_memory,  zero_memory, wait_for_all, build,
+    load,    unload,       find,        forget,       launch,      adopt,        &gki_cuda_sharing};
 
 #else
 
@@ -225,6 +248,12 @@ bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_bui
     return list(NULL) > 0;
 }
 
-const gki_driver gki_cuda_driver = {"cuda", list};
+static void *adopt(void *context, void *stream, size_t *index, gk_device_info *info) {
+    (void)context, (void)stream, (void)info;
+    *index = list(NULL);
+    return NULL;
+}
+
+const gki_driver gki_cuda_driver = {"cuda", list, .adopt = adopt};
 
 #endif

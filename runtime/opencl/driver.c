@@ -76,9 +76,26 @@ static size_t list(gk_device_info infos[GKI_MAX_DEVICES]) {
 
 static void close_device(void *state) {
     gki_opencl *c = state;
-    if (c->queue) c->api.clReleaseCommandQueue(c->queue);
+    if (c->own_queue) c->api.clReleaseCommandQueue(c->own_queue);
     if (c->context) c->api.clReleaseContext(c->context);
     free(c);
+}
+
+/* Gives a state with a context its queue: the caller's, or a new one. */
+static void *finish_opening(gki_opencl *c, cl_int result, void *queue, gk_device_info *info) {
+    bool is_retained = false;
+    gk_status status = gki_opencl_check(result, "open the device");
+    if (status == GK_OK)
+        status =
+            queue ? gki_opencl_sharing.adopt_stream(c, queue, &is_retained) : gki_opencl_sharing.new_stream(c, &queue);
+    if (status != GK_OK) {
+        if (c) close_device(c);
+        return NULL;
+    }
+    c->queue = c->own_queue = queue;
+    describe(&c->api, c->device, info);
+    GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_SINGLE_FP_CONFIG, c->floats);
+    return c;
 }
 
 static void *open_device(size_t index, gk_device_info *info) {
@@ -87,14 +104,23 @@ static void *open_device(size_t index, gk_device_info *info) {
     cl_int result = c ? CL_DEVICE_NOT_FOUND : CL_OUT_OF_HOST_MEMORY;
     if (c && index < find_devices(&c->api, devices)) {
         c->device = devices[index];
-        describe(&c->api, c->device, info);
-        GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_SINGLE_FP_CONFIG, c->floats);
         c->context = c->api.clCreateContext(NULL, 1, &c->device, NULL, NULL, &result);
-        if (c->context) c->queue = c->api.clCreateCommandQueue(c->context, c->device, 0, &result);
     }
-    if (gki_opencl_check(result, "open the device") == GK_OK) return c;
-    if (c) close_device(c);
-    return NULL;
+    return finish_opening(c, result, NULL, info);
+}
+
+/* A sub-device is in no list, and takes the number after the last. */
+static void *adopt(void *context, void *queue, size_t *index, gk_device_info *info) {
+    gki_opencl *c = calloc(1, sizeof *c);
+    cl_device_id listed[GKI_MAX_DEVICES], own[GKI_MAX_DEVICES] = {0};
+    size_t count = c ? find_devices(&c->api, listed) : 0;
+    if (!count) return finish_opening(c, c ? CL_DEVICE_NOT_FOUND : CL_OUT_OF_HOST_MEMORY, NULL, info);
+    cl_int result = queue ? c->api.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof own[0], own, NULL)
+                          : c->api.clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof own, own, NULL);
+    if (result == CL_SUCCESS && (result = c->api.clRetainContext(context)) == CL_SUCCESS) c->context = context;
+    c->device = own[0];
+    for (*index = 0; *index < count && listed[*index] != c->device;) ++*index;
+    return finish_opening(c, result, queue, info);
 }
 
 static gk_status enter(void *state) { return state ? GK_OK : GK_FAILED; }
@@ -144,6 +170,7 @@ static gk_status zero_memory(void *state, gki_address to, size_t bytes) {
     gki_opencl *c = state;
     const uint64_t zeros[2] = {0};
     size_t pattern = (bytes | to.offset) % sizeof zeros ? 1 : sizeof zeros;
+    c->has_unsent_work = true;
     return gki_opencl_check(c->api.clEnqueueFillBuffer(c->queue, gki_opencl_memory(to.memory), zeros, pattern,
                                                        to.offset, bytes, 0, NULL, NULL),
                             "clear memory");
@@ -244,5 +271,6 @@ static gk_status launch(void *state, gki_function *function, gki_launch *l) {
 }
 
 const gki_driver gki_opencl_driver = {
-    "opencl",    list,        open_device,  close_device, enter, leave,  allocate, release, write_memory, read_memory,
-    copy_memory, zero_memory, wait_for_all, build,        load,  unload, find,     forget,  launch};
+    "opencl", list,         open_device, close_device, enter,       leave,        allocate,
+    release,  write_memory, read_memory, copy_memory,  zero_memory, wait_for_all, build,
+    load,     unload,       find,        forget,       launch,      adopt,        &gki_opencl_sharing};

@@ -33,6 +33,7 @@ typedef struct gki_opencl {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue; /* that of the thread which holds the device */
+    cl_command_queue own_queue;
     cl_device_fp_config floats;
     bool
         has_unsent_work; /* set it after enqueuing without a wait, and the queue is flushed when the device is let go */
