@@ -219,6 +219,7 @@ gk_parameter_info gk_entry_parameter(const gk_entry *entry, size_t index) {
     gk_parameter_info info = {parameter->name};
     for (const gk_node *type = parameter->kids[0]; type->count; type = type->kids[0]) info.rank++;
     info.is_writable = info.rank && !(parameter->flags & GKI_CONST);
+    info.boundary = gk_boundary_of(parameter->kids[0]);
     if (is_generic(entry->source)) return info;
     info.type = gki_type_code(gki_leaf(info.rank ? parameter->type->element : parameter->type));
     info.is_read = parameter->flags & GKI_USED;

@@ -6,7 +6,7 @@
 #ifndef GK_RUNTIME_H
 #define GK_RUNTIME_H
 
-#include <gk/compiler.h>
+#include <gk/tree.h>
 
 typedef struct gk_device gk_device;
 typedef struct gk_buffer gk_buffer;
@@ -122,6 +122,7 @@ typedef struct gk_parameter_info {
     int rank;     /* 0 for a value; 1 for a pointer */
     bool is_writable;
     bool is_read, is_written; /* what the code may do with an array. Unknown if it is generic */
+    gk_boundary boundary;     /* of an array's first axis */
 } gk_parameter_info;
 
 GK_API const char *gk_entry_name(const gk_entry *entry);
