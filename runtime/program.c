@@ -15,11 +15,11 @@ gki_program *gki_program_new(gk_device *device, gk_node *module, const char *onl
     gki_lowering lowering = {gki_choose_profile(cx, info->profile), wide, !cx->options[GK_UNCHECKED], only};
     gk_node *lowered = gki_lower(&lowering, module);
     gki_program *program = GKI_NEW(cx, gki_program, 1);
-    *program =
-        (gki_program){device,
-                      {wide, .reports_faults = true, .has_offsets = true, .inlines_math = lowering.profile->is_cpu,
-                       .traps_division = info->is_cpu, .emulates_lanes = strcmp(info->profile, "nvidia") != 0},
-                      lowering.entries};
+    *program = (gki_program){device,
+                             {wide, .reports_faults = true, .has_offsets = true,
+                              .inlines_math = lowering.profile->is_cpu && info->has_double,
+                              .traps_division = info->is_cpu, .emulates_lanes = strcmp(info->profile, "nvidia") != 0},
+                             lowering.entries};
     gki_legalize(&program->unit, lowered);
     const char *lack = program->unit.uses_double && !info->has_double               ? "double"
                        : program->unit.uses_long_atomics && !info->has_long_atomics ? "64-bit atomics"
