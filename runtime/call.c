@@ -1,6 +1,7 @@
 /* Calls: checking each argument against its parameter, and moving host arrays in and out. */
 #include "ast/print.h"
 #include "runtime/module.h"
+#include "runtime/texture.h"
 
 #include <string.h>
 
@@ -31,8 +32,21 @@ gk_argument gk_buffer_argument(const gk_buffer *buffer) {
     return (gk_argument){GK_BUFFER_ARGUMENT, .as.buffer = buffer};
 }
 
+gk_argument gk_texture_argument(const gk_texture *texture) {
+    return (gk_argument){GK_TEXTURE_ARGUMENT, .as.texture = texture};
+}
+
 gk_argument gk_host_argument(gk_type type, gk_shape shape, void *data) {
     return (gk_argument){GK_HOST_ARGUMENT, type, .as.data = data, shape};
+}
+
+static bool is_array(const gk_argument *argument) {
+    return argument->kind == GK_BUFFER_ARGUMENT || argument->kind == GK_HOST_ARGUMENT;
+}
+
+/* False if it is the NULL that an earlier failure gave. */
+static bool is_there(const gk_argument *argument) {
+    return (argument->kind != GK_BUFFER_ARGUMENT && argument->kind != GK_TEXTURE_ARGUMENT) || argument->as.data;
 }
 
 static const char *type_text(gk_context *cx, gk_type type) {
@@ -51,7 +65,11 @@ static _Noreturn void refuse(const call *c, size_t index) {
         given =
             gki_format(cx, "the number %s", gki_print(gki_literal(cx, GKI_UNSIZED, gki_real_value(argument->as.real))));
     if (argument->kind == GK_VALUE_ARGUMENT) given = gki_format(cx, "a value of %s", type_text(cx, argument->type));
-    if (argument->kind >= GK_BUFFER_ARGUMENT)
+    if (argument->kind == GK_SHARED_ARGUMENT) given = "shared memory, which gk kernels declare themselves";
+    if (argument->kind == GK_TEXTURE_ARGUMENT)
+        given = gki_format(cx, "a %d-D texture of %s", argument->as.texture->shape.rank,
+                           type_text(cx, argument->as.texture->type));
+    if (is_array(argument))
         given =
             gki_format(cx, "an array with elements of %s",
                        type_text(cx, argument->kind == GK_HOST_ARGUMENT ? argument->type : argument->as.buffer->type));
@@ -90,7 +108,7 @@ static void take_array(call *c, size_t index, const gki_type *element) {
     const gk_buffer *buffer = argument->kind == GK_BUFFER_ARGUMENT ? argument->as.buffer : NULL;
     gk_context *cx = c->parameters->cx;
     const char *name = c->parameters->kids[index]->name;
-    if (argument->kind < GK_BUFFER_ARGUMENT) refuse(c, index);
+    if (!is_array(argument)) refuse(c, index);
     if (buffer && buffer->device != c->entry->module->device)
         gki_must(cx, gki_error("%s: '%s' is a buffer of another device", c->entry->name, name));
     gki_view *view = &c->values[index].view;
@@ -115,6 +133,17 @@ static void take_array(call *c, size_t index, const gki_type *element) {
     for (int axis = 0; axis < view->shape.rank; axis++) c->wide |= view->shape.extents[axis] > LARGEST_NARROW_ARRAY;
 }
 
+static void take_texture(call *c, size_t index) {
+    const gk_node *parameter = c->parameters->kids[index];
+    const gk_texture *texture = c->arguments[index].as.texture;
+    if (!(parameter->flags & GKI_TEXTURE) || texture->shape.rank != gki_rank(parameter->type) ||
+        texture->type != gki_type_code(gki_leaf(parameter->type)))
+        refuse(c, index);
+    if (texture->device != c->entry->module->device)
+        gki_must(parameter->cx, gki_error("%s: '%s' is a texture of another device", c->entry->name, parameter->name));
+    c->values[index].view = (gki_view){{texture->handle, 0}, texture->shape};
+}
+
 static void take_arguments(call *c, bool inferring) {
     for (size_t i = 0; i < c->parameters->count; i++) {
         const gki_type *type = c->parameters->kids[i]->type;
@@ -122,6 +151,8 @@ static void take_arguments(call *c, bool inferring) {
             take_value(c, i, type);
         else if (inferring && c->arguments[i].kind == GK_NO_ARGUMENT)
             c->values[i].view.shape.rank = -1;
+        else if (c->arguments[i].kind == GK_TEXTURE_ARGUMENT)
+            take_texture(c, i);
         else
             take_array(c, i, gki_leaf(type->element));
     }
@@ -176,6 +207,15 @@ static void stage(const call *c, gki_routine *routine, size_t index) {
                              : device->driver->copy(device->state, *start, given, c->bytes[index]));
 }
 
+static void make_texture(const call *c, gki_routine *routine, size_t index, gk_texture **lent) {
+    const gk_node *parameter = routine->source->kids[GKI_PARAMETERS]->kids[index];
+    gki_view *view = &routine->slots[parameter->slot].view;
+    const char *what = gki_format(parameter->cx, "%s: '%s'", c->entry->name, c->parameters->kids[index]->name);
+    gki_must(parameter->cx, gki_lend_texture(c->entry->module->device, what, gki_type_code(gki_leaf(parameter->type)),
+                                             view->shape, view->start, lent));
+    view->start = (gki_address){(*lent)->handle, 0};
+}
+
 /* Nothing is copied back from a call that has faulted. */
 static void copy_back(const call *c, const gki_routine *routine) {
     gk_device *device = c->entry->module->device;
@@ -197,7 +237,7 @@ static void open_call(call *c, gk_entry *entry, const gk_argument arguments[]) {
     memset(c->bytes, 0, c->parameters->count * sizeof c->bytes[0]);
 }
 
-static gk_status run(gk_entry *entry, const gk_argument arguments[]) {
+static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture **lent) {
     call c;
     GKI_ENTER(entry->variant->cx, GK_FAILED);
     frame.function = entry->name;
@@ -209,8 +249,11 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[]) {
         gki_match_shapes(entry->variant->programs[c.wide], routine, NULL);
         if (c.wide || gki_fits_narrow(entry->variant->programs[0], routine)) break;
     }
-    for (size_t i = 0; i < c.parameters->count; i++)
-        if (arguments[i].kind >= GK_BUFFER_ARGUMENT) stage(&c, routine, i);
+    for (size_t i = 0; i < c.parameters->count; i++) {
+        if (!is_array(&arguments[i])) continue;
+        stage(&c, routine, i);
+        if (c.parameters->kids[i]->flags & GKI_TEXTURE) make_texture(&c, routine, i, lent);
+    }
     gki_run(entry->variant->programs[c.wide], routine);
     if (c.has_host_arrays) copy_back(&c, routine);
     GKI_LEAVE(NULL);
@@ -219,8 +262,7 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[]) {
 
 gk_status gk_call(gk_entry *entry, size_t count, const gk_argument arguments[]) {
     GKI_REQUIRE(entry && (arguments || !count), GK_FAILED);
-    for (size_t i = 0; i < count; i++)
-        GKI_REQUIRE(arguments[i].kind != GK_BUFFER_ARGUMENT || arguments[i].as.buffer, GK_FAILED);
+    for (size_t i = 0; i < count; i++) GKI_REQUIRE(is_there(&arguments[i]), GK_FAILED);
     size_t wanted = gk_entry_parameter_count(entry);
     if (count != wanted)
         return gki_error("%s takes %zu argument%s, but was given %zu%s", entry->name, wanted, wanted == 1 ? "" : "s",
@@ -228,7 +270,9 @@ gk_status gk_call(gk_entry *entry, size_t count, const gk_argument arguments[]) 
     gk_device *device = entry->module->device;
     if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(device) != GK_OK) return GK_FAILED;
     const gki_scratch *mark = device->in_use;
-    gk_status status = run(entry, arguments);
+    gk_texture *lent = NULL;
+    gk_status status = run(entry, arguments, &lent);
+    gki_free_lent_textures(lent);
     gki_return_scratch(device, mark);
     return gki_let_go(device, status);
 }
@@ -270,8 +314,7 @@ static gk_status infer(gk_entry *entry, gk_argument arguments[], size_t size_cou
 
 gk_status gk_entry_infer_shapes(gk_entry *entry, gk_argument arguments[], size_t size_count, const gk_size sizes[]) {
     GKI_REQUIRE(entry && arguments && (sizes || !size_count), GK_FAILED);
-    for (size_t i = 0; i < gk_entry_parameter_count(entry); i++)
-        GKI_REQUIRE(arguments[i].kind != GK_BUFFER_ARGUMENT || arguments[i].as.buffer, GK_FAILED);
+    for (size_t i = 0; i < gk_entry_parameter_count(entry); i++) GKI_REQUIRE(is_there(&arguments[i]), GK_FAILED);
     if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(entry->module->device) != GK_OK) return GK_FAILED;
     return gki_let_go(entry->module->device, infer(entry, arguments, size_count, sizes));
 }

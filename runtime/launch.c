@@ -58,7 +58,7 @@ static void pass_arguments(launcher *l) {
     GKI_EACH (parameter, parameters) pass_variable(l, parameter, is_opencl);
     GKI_EACH (size, kernel->source->decl) pass_variable(l, size, false);
     GKI_EACH (parameter, parameters)
-        if (is_opencl && gki_is_reference(parameter->type))
+        if (is_opencl && gki_is_reference(parameter->type) && !(parameter->flags & GKI_TEXTURE))
             pass_word(l, l->routine->slots[parameter->slot].view.start.offset);
     for (size_t i = 0; i < kernel->sized_at_launch.count; i++)
         pass_shared(l, kernel->sized_at_launch.items[i], is_opencl);

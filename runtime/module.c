@@ -2,6 +2,7 @@
 #include "runtime/module.h"
 #include "passes/check/check.h"
 #include "passes/lower/lower.h"
+#include "runtime/texture.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -152,6 +153,7 @@ static gk_type offered_type(const gk_argument *argument, int *weight) {
               : argument->kind == GK_REAL_ARGUMENT  ? 2
                                                     : argument->kind != GK_NO_ARGUMENT;
     if (argument->kind == GK_BUFFER_ARGUMENT) return gk_buffer_type(argument->as.buffer);
+    if (argument->kind == GK_TEXTURE_ARGUMENT) return argument->as.texture ? argument->as.texture->type : GK_NO_TYPE;
     return *weight > 2                              ? argument->type
            : *weight == 2                           ? GK_DOUBLE
            : argument->kind == GK_UNSIGNED_ARGUMENT ? GK_ULONG
@@ -220,6 +222,7 @@ gk_parameter_info gk_entry_parameter(const gk_entry *entry, size_t index) {
     for (const gk_node *type = parameter->kids[0]; type->count; type = type->kids[0]) info.rank++;
     info.is_writable = info.rank && !(parameter->flags & GKI_CONST);
     info.boundary = gk_boundary_of(parameter->kids[0]);
+    info.is_texture = parameter->flags & GKI_TEXTURE;
     if (is_generic(entry->source)) return info;
     info.type = gki_type_code(gki_leaf(info.rank ? parameter->type->element : parameter->type));
     info.is_read = parameter->flags & GKI_USED;

@@ -16,7 +16,7 @@ gki_program *gki_program_new(gk_device *device, gk_node *module, const char *onl
     gk_node *lowered = gki_lower(&lowering, module);
     gki_program *program = GKI_NEW(cx, gki_program, 1);
     *program = (gki_program){device,
-                             {wide, .reports_faults = true, .has_offsets = true,
+                             {wide, .reports_faults = true, .has_offsets = true, .is_mended = true,
                               .inlines_math = lowering.profile->is_cpu && info->has_double,
                               .traps_division = info->is_cpu, .emulates_lanes = strcmp(info->profile, "nvidia") != 0},
                              lowering.entries};

@@ -13,7 +13,7 @@
 /* An array in host memory. It is copied in and, unless its parameter is const, out; the call waits. */
 #define GK_HOST(type, shape, data) gk_host_argument(type, shape, (void *)(data))
 
-/* Takes an entry point and up to 24 arguments: numbers, buffers and the wrappers above. */
+/* Takes an entry point and up to 24 arguments: numbers, buffers, textures and the wrappers above. */
 #define GK_CALL(...)                                                                                                   \
     GK_CALL_COUNTED(GK_COUNT(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5,   \
                              4, 3, 2, 1, 0, ~),                                                                        \
@@ -27,6 +27,7 @@ static inline gk_argument gk_same_argument(gk_argument argument) { return argume
 #define GK_TAG(x) _Generic((x), \
     gk_argument: gk_same_argument, gk_buffer *: gk_buffer_argument, const gk_buffer *: gk_buffer_argument, \
     void *: gk_buffer_argument, float: gk_real_argument, double: gk_real_argument, \
+    gk_texture *: gk_texture_argument, const gk_texture *: gk_texture_argument, \
     unsigned long: gk_unsigned_argument, unsigned long long: gk_unsigned_argument, \
     bool: gk_integer_argument, char: gk_integer_argument, signed char: gk_integer_argument, \
     unsigned char: gk_integer_argument, short: gk_integer_argument, unsigned short: gk_integer_argument, \

@@ -10,6 +10,7 @@
 
 typedef struct gk_device gk_device;
 typedef struct gk_buffer gk_buffer;
+typedef struct gk_texture gk_texture;
 typedef struct gk_module gk_module;
 typedef struct gk_entry gk_entry;
 
@@ -88,7 +89,9 @@ typedef enum gk_argument_kind {
     GK_REAL_ARGUMENT,
     GK_VALUE_ARGUMENT,
     GK_BUFFER_ARGUMENT,
-    GK_HOST_ARGUMENT
+    GK_HOST_ARGUMENT,
+    GK_TEXTURE_ARGUMENT,
+    GK_SHARED_ARGUMENT /* only for native code */
 } gk_argument_kind;
 
 typedef struct gk_argument {
@@ -98,6 +101,7 @@ typedef struct gk_argument {
         int64_t integer;
         double real;
         const gk_buffer *buffer;
+        const gk_texture *texture;
         void *data;
     } as;
     gk_shape shape; /* of a host array */
@@ -108,6 +112,7 @@ GK_API gk_argument gk_unsigned_argument(uint64_t value);
 GK_API gk_argument gk_real_argument(double value);
 GK_API gk_argument gk_value_argument(const void *value, size_t bytes);
 GK_API gk_argument gk_buffer_argument(const gk_buffer *buffer);
+GK_API gk_argument gk_texture_argument(const gk_texture *texture);
 GK_API gk_argument gk_host_argument(gk_type type, gk_shape shape, void *data);
 
 /* Checks each argument against its parameter, and starts the work. A number must fit an integer parameter exactly.
@@ -123,6 +128,7 @@ typedef struct gk_parameter_info {
     bool is_writable;
     bool is_read, is_written; /* what the code may do with an array. Unknown if it is generic */
     gk_boundary boundary;     /* of an array's first axis */
+    bool is_texture;
 } gk_parameter_info;
 
 GK_API const char *gk_entry_name(const gk_entry *entry);

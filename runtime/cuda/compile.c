@@ -2,12 +2,12 @@
 #include "runtime/cuda/state.h"
 
 #ifdef GKI_WITH_CUDA
+#include "runtime/ptx.h"
 #include "support/system.h"
 
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* clang-format off */
 #define COMPILER_FUNCTIONS(X)                                                                                          \
@@ -15,6 +15,8 @@
     X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)                      \
     X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)
 /* clang-format on */
+
+enum { FIRST_TO_MEND = 90 };
 
 typedef struct compiler_api {
     COMPILER_FUNCTIONS(GKI_FUNCTION_MEMBER)
@@ -50,7 +52,24 @@ static void report_log(const compiler_api *api, nvrtcProgram program) {
     free(log);
 }
 
-static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native, bool has_textures,
+static bool fetch(const compiler_api *api, nvrtcProgram program, bool native, gki_bytes *code) {
+    (native ? api->nvrtcGetCUBINSize : api->nvrtcGetPTXSize)(program, &code->size);
+    if (!(code->data = calloc(code->size + 1, 1))) return gki_out_of_memory() == GK_OK;
+    (native ? api->nvrtcGetCUBIN : api->nvrtcGetPTX)(program, code->data);
+    return true;
+}
+
+/* PTX for any architecture may meet a GPU whose assembler needs it mended. Where it does, the cubin is wrong. */
+static bool fetch_mended(const compiler_api *api, nvrtcProgram program, int architecture, bool native,
+                         gki_bytes *binary) {
+    gki_bytes ptx = {0};
+    bool done = (native && architecture < FIRST_TO_MEND) ||
+                (fetch(api, program, false, &ptx) && gki_mend_ptx(ptx.data, binary) == GK_OK);
+    free(ptx.data);
+    return done && (binary->data || fetch(api, program, native, binary));
+}
+
+static bool compile(const compiler_api *api, nvrtcProgram program, int architecture, bool native,
                     gki_build_options options, gki_bytes *binary) {
     int major = 0, minor = 0, count = 1;
     char target[32];
@@ -58,16 +77,13 @@ static bool compile(const compiler_api *api, nvrtcProgram program, int architect
     snprintf(target, sizeof target, "-arch=%s_%d", native ? "sm" : "compute", architecture);
     api->nvrtcVersion(&major, &minor);
     if (options.fast_math) flags[count++] = "--use_fast_math";
-    if (major >= 13 && !has_textures) flags[count++] = "-minimal";
+    if (major >= 13) flags[count++] = "-minimal";
     if (major >= 13) flags[count++] = "--modify-stack-limit=false";
     if (api->nvrtcCompileProgram(program, count, flags) != NVRTC_SUCCESS) {
         report_log(api, program);
         return false;
     }
-    (native ? api->nvrtcGetCUBINSize : api->nvrtcGetPTXSize)(program, &binary->size);
-    if (!(binary->data = malloc(binary->size))) return gki_out_of_memory() == GK_OK;
-    (native ? api->nvrtcGetCUBIN : api->nvrtcGetPTX)(program, binary->data);
-    return true;
+    return fetch_mended(api, program, architecture, native, binary);
 }
 
 bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_build_options options, gki_bytes *binary) {
@@ -76,8 +92,7 @@ bool gki_cuda_compile(const char *source, int architecture, bool as_ptx, gki_bui
     if (!start_compiler(&api)) return false;
     if (api.nvrtcCreateProgram(&program, source, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS)
         return gki_out_of_memory() == GK_OK;
-    bool compiled =
-        compile(&api, program, architecture, !as_ptx, strstr(source, "cudaTextureObject_t"), options, binary);
+    bool compiled = compile(&api, program, architecture, !as_ptx, options, binary);
     api.nvrtcDestroyProgram(&program);
     return compiled;
 }

@@ -1,5 +1,6 @@
 /* The OpenCL driver, through the ICD loader. Devices are numbered across platforms, GPUs first. */
 #include "runtime/opencl/state.h"
+#include "runtime/ptx.h"
 #include "support/system.h"
 
 #include <stdio.h>
@@ -205,21 +206,6 @@ static cl_program finish_program(const gki_opencl *c, cl_program program, cl_int
     return NULL;
 }
 
-static void *build(void *state, const char *source, gki_build_options options, gki_bytes *binary) {
-    gki_opencl *c = state;
-    cl_int result = CL_SUCCESS;
-    cl_program program = c->api.clCreateProgramWithSource(c->context, 1, &source, NULL, &result);
-    program = finish_program(c, program, result, options);
-    if (!program || c->api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof binary->size, &binary->size,
-                                            NULL) != CL_SUCCESS)
-        return program;
-    binary->data = malloc(binary->size + 1);
-    if (!binary->data ||
-        c->api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary->data, &binary->data, NULL) != CL_SUCCESS)
-        binary->size = 0;
-    return program;
-}
-
 static void *load(void *state, gki_bytes binary, gki_build_options options) {
     gki_opencl *c = state;
     const unsigned char *data = binary.data;
@@ -227,6 +213,43 @@ static void *load(void *state, gki_bytes binary, gki_build_options options) {
     cl_program program =
         c->api.clCreateProgramWithBinary(c->context, 1, &c->device, &binary.size, &data, NULL, &result);
     return finish_program(c, program, result, options);
+}
+
+/* It ends in a NUL that its size leaves out, or is empty. */
+static gki_bytes binary_of(const gki_opencl *c, cl_program program) {
+    cl_device_id devices[GKI_MAX_DEVICES] = {0};
+    size_t sizes[GKI_MAX_DEVICES] = {0}, own = 0;
+    void *binaries[GKI_MAX_DEVICES] = {0};
+    /* An adopted context may have several devices, and the answers have a place for each. */
+    size_t bytes = 0;
+    c->api.clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes);
+    size_t count = bytes / sizeof devices[0];
+    while (own < GKI_MAX_DEVICES - 1 && devices[own] != c->device) own++;
+    if (c->api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL) != CL_SUCCESS)
+        return (gki_bytes){0};
+    void *data = binaries[own] = calloc(sizes[own] + 1, 1);
+    bool is_there = data && c->api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, count * sizeof binaries[0], binaries,
+                                                    NULL) == CL_SUCCESS;
+    return (gki_bytes){data, is_there ? sizes[own] : 0};
+}
+
+static void *build(void *state, const char *source, gki_build_options options, gki_bytes *binary) {
+    gki_opencl *c = state;
+    cl_int result = CL_SUCCESS;
+    cl_uint vendor = 0;
+    gki_bytes mended = {0};
+    cl_program program = c->api.clCreateProgramWithSource(c->context, 1, &source, NULL, &result);
+    if (!(program = finish_program(c, program, result, options))) return NULL;
+    *binary = binary_of(c, program);
+    GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_VENDOR_ID, vendor);
+    if (vendor != NVIDIA_VENDOR) return program;
+    /* NVIDIA's binary is PTX. */
+    gk_status status = binary->size ? gki_mend_ptx(binary->data, &mended) : gki_out_of_memory();
+    if (status == GK_OK && !mended.data) return program;
+    c->api.clReleaseProgram(program);
+    free(binary->data);
+    *binary = mended;
+    return status == GK_OK ? load(state, mended, options) : NULL;
 }
 
 static void unload(void *state, void *program) { ((gki_opencl *)state)->api.clReleaseProgram(program); }
