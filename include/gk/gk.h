@@ -16,8 +16,10 @@
 #include <gk/build.h>
 #include <gk/call.h>
 #include <gk/compiler.h>
+#include <gk/interop.h>
 #include <gk/rewrite.h>
 #include <gk/runtime.h>
+#include <gk/texture.h>
 #include <gk/tree.h>
 
 #endif
