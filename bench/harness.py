@@ -9,13 +9,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from binding import Array, Call, Value
 
 HERE = Path(__file__).resolve().parent
 Work = Callable[[], object]
+
+
+class Results(Protocol):
+    def read(self, name: str) -> Array: ...
 
 
 @dataclass
@@ -90,6 +94,26 @@ def native_work(source: str, function: str, *arguments: Any) -> Work:
     return lambda: (run(*converted), arguments)
 
 
+def checked_peer(
+    source: str, function: str, arguments: Mapping[str, Value], sizes: Sequence[int], check: Callable[[Results], None]
+) -> Callable[[], Work]:
+    """A native peer that takes copies of gk's arguments, and then sizes, and must pass the same check."""
+
+    class Copies(dict[str, Any]):
+        def read(self, name: str) -> Array:
+            return np.asarray(self[name].cpu() if source.endswith(".cu") else self[name])
+
+    def prepare() -> Work:
+        copy: Callable[[Array], Any] = on_gpu if source.endswith(".cu") else np.copy
+        copies = Copies({name: copy(v) if isinstance(v, np.ndarray) else v for name, v in arguments.items()})
+        work = native_work(source, function, *copies.values(), *sizes)
+        work()
+        check(copies)
+        return work
+
+    return prepare
+
+
 def on_gpu(value: Array) -> Any:
     import torch
 
@@ -99,7 +123,7 @@ def on_gpu(value: Array) -> Any:
 def torch_work(function: Callable[..., Any], *arrays: Array, compiled: bool = True) -> Work:
     import torch
 
-    return functools.partial(torch.compile(function) if compiled else function, *map(on_gpu, arrays))
+    return functools.partial(torch.compile(function, dynamic=False) if compiled else function, *map(on_gpu, arrays))
 
 
 def numba_work(function: Callable[..., Any], *arguments: Any) -> Work:
