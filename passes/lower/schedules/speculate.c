@@ -10,6 +10,7 @@ typedef struct speculation {
     const gk_node *counter;
     uint32_t first_inner; /* slots from here on are the body's own */
     gki_nodes state;
+    bool in_callee;
 } speculation;
 
 static bool is_unsafe(gk_node *node, void *data) {
@@ -17,7 +18,8 @@ static bool is_unsafe(gk_node *node, void *data) {
     if (node->kind == GK_VARIABLE && node->slot < s->first_inner) s->first_inner = node->slot;
     if (node->kind == GK_NAME && node->decl == s->counter) return true;
     if (node->kind == GK_CALL_OF && node->decl)
-        return gki_find(node->decl->kids[GKI_BODY], is_unsafe, &(speculation){0}) != NULL;
+        return !s->in_callee &&
+               gki_find_through_calls(node->decl->kids[GKI_BODY], is_unsafe, &(speculation){.in_callee = true});
     if (node->kind == GK_BREAK || node->kind == GK_CONTINUE || node->kind == GK_IF) return true;
     const gk_node *result = node->kind == GK_ASSIGN ? node->kids[0] : node;
     /* Signed arithmetic could overflow, and a division could trap, on trips that the program never makes. */
