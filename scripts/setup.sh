@@ -19,6 +19,7 @@ libxxhash-dev has_header xxhash.h
 opencl-c-headers has_header CL/cl.h
 libpng-dev has_header png.h
 libcsv-dev has_header csv.h
+libdlpack-dev has_header dlpack/dlpack.h
 libcmocka-dev has_header cmocka.h
 ocl-icd-opencl-dev has_library libOpenCL.so
 pocl-opencl-icd has_file /etc/OpenCL/vendors/*.icd"
