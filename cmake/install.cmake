@@ -42,6 +42,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   # The drivers are opened at run time, and generating needs none.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ocl-icd-libopencl1, pocl-opencl-icd | opencl-icd")
+  # So is GLFW, for the window of gkc view.
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS libglfw3)
   file(WRITE "${generated}/triggers" "activate-noawait ldconfig\n")
   set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${generated}/triggers")
   set(CPACK_SOURCE_GENERATOR TGZ)

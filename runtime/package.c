@@ -176,7 +176,8 @@ typedef struct architecture {
 static architecture read_architecture(gk_context *cx, const char *name) {
     const char *digits = name + (strncmp(name, "sm_", 3) == 0 ? 3 : strncmp(name, "compute_", 8) == 0 ? 8 : 0);
     size_t count = strspn(digits, "0123456789");
-    const char *rest = digits + count;
+    /* The kernels use nothing that is particular to 90a or 100f. */
+    const char *rest = digits + count + (digits[count] == 'a' || digits[count] == 'f');
     if (count < 2 || count > 3 || (*rest && strcmp(rest, "-real") != 0 && strcmp(rest, "-virtual") != 0))
         gki_must(cx, gki_error("'%s' is no CUDA architecture; name one as 90, or as 90-virtual for PTX", name));
     return (architecture){(int)strtol(digits, NULL, 10), name[0] == 'c' || strcmp(rest, "-virtual") == 0};

@@ -129,6 +129,7 @@ static void append_loader(const embedder *e, gki_text *code) {
                 "\n%s *%s(gk_device *device) {\n"
                 "    static const gk_package package = {gk_bytes, sizeof gk_bytes};\n"
                 "    %s *loaded = (%s *)calloc(1, sizeof *loaded);\n"
+                "    if (!loaded) gk_set_error(\"out of host memory\");\n"
                 "    if (!loaded) return NULL;\n"
                 "    loaded->module = gk_module_unpack(device, &package);\n"
                 "    bool found = true;\n",

@@ -1,4 +1,5 @@
 /* What a generated header shows of a module: names, types and the frame around its functions. */
+#include "backends/dialects.h"
 #include "backends/host/host.h"
 #include "backends/origin.h"
 #include "passes/lower/lower.h"
@@ -34,8 +35,7 @@ const char *gki_host_symbol(gki_host *h, const char *stem) { return gki_fresh(&h
 /* The kernels are as the runtime makes them for the devices that have this profile. */
 static void add_version(gki_host *h, gk_node *tree, gk_target target, bool wide) {
     gk_context *cx = tree->cx;
-    gki_lowering lowering = {gki_choose_profile(cx, target == GK_OPENCL ? "gpu" : "nvidia"), wide,
-                             cx->options[GK_CHECKED]};
+    gki_lowering lowering = {gki_choose_profile(cx, gki_dialect_of(target)->profile), wide, cx->options[GK_CHECKED]};
     gk_node *lowered = gki_lower(&lowering, tree);
     bool maybe_cpu = target == GK_OPENCL && !lowering.profile->has_lanes;
     gki_host_version *version = &h->versions[h->version_count];

@@ -13,7 +13,7 @@ set_tests_properties(launchers PROPERTIES SKIP_RETURN_CODE 77)
 
 set(cases command cuda fetch_content)
 if(GK_INSTALL)
-  list(APPEND cases installed subfolder make packages)
+  list(APPEND cases installed subfolder configurations make packages)
 endif()
 set(sanitize "")
 if(GK_SANITIZE)
@@ -28,8 +28,8 @@ foreach(case IN LISTS cases)
 endforeach()
 # Installing writes a manifest into the build tree.
 if(GK_INSTALL)
-  set_tests_properties(consumer_installed consumer_subfolder consumer_make consumer_packages
-                       PROPERTIES RESOURCE_LOCK install)
+  set_tests_properties(consumer_installed consumer_subfolder consumer_configurations consumer_make
+                       consumer_packages PROPERTIES RESOURCE_LOCK install)
 endif()
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT ${GK_TEST_ENVIRONMENT})

@@ -141,6 +141,29 @@ test_subfolder() {
     prints "256 0 64" out/app
 }
 
+# Generator expressions that give no value, one, or several.
+test_configurations() {
+    install_to "$work/prefix"
+    mkdir -p project/{debug,release,empty}
+    cp "$root"/examples/cmake/{embedded.c,heat.gk} project
+    echo 'const real RATE = 0.125;' >project/release/material.gk
+    echo 'const real RATE = 1;' >project/debug/material.gk
+    cat >project/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.21)
+project(app C)
+find_package(gk REQUIRED)
+add_executable(app embedded.c)
+set_target_properties(app PROPERTIES IMPORTS "${PROJECT_SOURCE_DIR}/empty;${PROJECT_SOURCE_DIR}/$<LOWER_CASE:$<CONFIG>>")
+gk_add_kernels(app SOURCES heat.gk INCLUDE_DIRS "$<GENEX_EVAL:$<TARGET_PROPERTY:app,IMPORTS>>"
+               DEFINES real=double $<$<CONFIG:Debug>:RATE=0.25> OPTIONS $<$<CONFIG:Debug>:--exact>)
+END
+    for configuration in "Release 320 128 16" "Debug 256 0 64"; do
+        quietly cmake -S project -B out "-DCMAKE_PREFIX_PATH=$work/prefix" "-DCMAKE_BUILD_TYPE=${configuration%% *}"
+        quietly cmake --build out
+        prints "${configuration#* }" out/app
+    done
+}
+
 test_make() {
     need make pkg-config
     install_to "$work/prefix"
@@ -201,7 +224,8 @@ test_fetch_content() {
     quietly cmake -S "$here/fetch" -B "my build" "-DGK_URL=file://$work/source" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
     quietly cmake --build "my build"
     prints "a 10 b 32" "my build/app"
-    lacks '"file": .*/gk-src/(tests|examples)/' "my build/compile_commands.json"
+    lacks '"file": .*/gk-src/(tests|examples|mpi)/' "my build/compile_commands.json"
+    lacks '^(GK_(CSV|GLFW|CMOCKA)|PNG|MPI)_' "my build/CMakeCache.txt"
     grep '"command": .*/app.dir/' "my build/compile_commands.json" | lacks ' -W|_XOPEN_SOURCE'
     quietly cmake --install "my build" --prefix "$work/prefix"
     [ ! -e prefix ]
