@@ -23,6 +23,7 @@ typedef struct gki_atom {
     gk_node *on_host;              /* an expression for it that the host can work out before the region; or NULL */
     const gki_poly *lower, *upper; /* inclusive; either may be NULL */
     const gki_fact *facts;
+    int64_t most; /* if not 0, its type or the call keeps it from -most - 1 to this */
 } gki_atom;
 
 typedef struct gki_term {

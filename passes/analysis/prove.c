@@ -7,6 +7,7 @@ enum { MAX_STEPS = 300, MAX_DEPTH = 12, MAX_PATH_FACTS = 64 };
 typedef struct search {
     const gki_fact *facts;
     int steps;
+    bool uses_limits; /* the atoms' `most`, which is no help to a goal that has no such number in it */
 } search;
 
 static bool prove(search *s, const gki_poly *goal, int depth, uint64_t used);
@@ -57,7 +58,14 @@ static bool prove(search *s, const gki_poly *goal, int depth, uint64_t used) {
             (!fact->given[0] || prove(s, fact->given[0], depth + 1, 0)) &&
             (!fact->given[1] || prove(s, fact->given[1], depth + 1, 0)))
             return true;
-    return false;
+    return s->uses_limits && atom->most &&
+           (prove_by(s, goal, gki_poly_offset(gki_poly_scale(self, -1), atom->most), depth, used) ||
+            prove_by(s, goal, gki_poly_offset(self, atom->most + 1), depth, used));
+}
+
+bool gki_proves_fit(const gki_fact *facts, const gki_poly *value, int64_t most) {
+    return prove(&(search){facts, 0, true}, gki_poly_offset(gki_poly_scale(value, -1), most), 0, 0) &&
+           prove(&(search){facts, 0, true}, gki_poly_offset(value, most + 1), 0, 0);
 }
 
 bool gki_proves(const gki_fact *facts, const gki_poly *value) { return prove(&(search){facts, 0}, value, 0, 0); }

@@ -1,6 +1,8 @@
 /* The walk that gathers facts from ranges, loops, conditions and early exits. */
 #include "passes/analysis/ranges.h"
 
+enum { MAX_THREADS = 1024 };
+
 static gk_node *visit(gk_node *node, void *data) {
     gki_walk *w = data;
     return w->visit(w, node);
@@ -12,13 +14,19 @@ static void learn(gki_walk *w, const gki_poly *nonnegative) {
 
 static bool is_index(const gk_node *node) { return gki_is_scalar(node->type) && gki_is_integer(node->type); }
 
+static const gki_poly *value_as(gki_walk *w, gk_node *expression, const gki_type *type) {
+    return gki_unwrapped(w, gki_poly_as(w, expression, type), type);
+}
+
+static const gki_poly *value_of(gki_walk *w, gk_node *expression) { return value_as(w, expression, expression->type); }
+
 static void assume_comparison(gki_walk *w, gk_node *comparison, bool holds) {
     static const gki_operator OPPOSITE[GKI_OPERATOR_COUNT] = {[GKI_EQ] = GKI_NE, [GKI_NE] = GKI_EQ, [GKI_LT] = GKI_GE,
                                                               [GKI_GE] = GKI_LT, [GKI_GT] = GKI_LE, [GKI_LE] = GKI_GT};
     gk_node *left = comparison->kids[0], *right = comparison->kids[1];
     if (!is_index(left) || !is_index(right)) return;
     const gki_type *type = gki_common_type(left->type, right->type);
-    const gki_poly *a = gki_poly_as(w, left, type), *above = gki_poly_sub(a, gki_poly_as(w, right, type));
+    const gki_poly *a = value_as(w, left, type), *above = gki_poly_sub(a, value_as(w, right, type));
     const gki_poly *below = gki_poly_scale(above, -1);
     gki_operator op = holds ? comparison->op : OPPOSITE[comparison->op];
     if (op == GKI_NE)
@@ -58,19 +66,39 @@ static void sweep(gki_walk *w, const gki_atom *atom) {
     w->path.sweeps = sweep;
 }
 
-static void enter_ranges(gki_walk *w, const gk_node *ranges) {
+/* The host works out a launch's ranges, and an array's extents. */
+static const gki_poly *on_host(gki_walk *w, gk_node *expression) {
+    bool is_wary = w->is_wary;
+    w->is_wary = false;
+    const gki_poly *value = gki_poly_of(w, expression);
+    w->is_wary = is_wary;
+    return value;
+}
+
+static void learn_limit(gki_walk *w, const gki_poly *count, int64_t most) {
+    if (w->is_wary) learn(w, gki_poly_offset(gki_poly_scale(count, -1), most));
+}
+
+typedef enum range_use { OF_TERMS, OF_POINTS, OF_THREADS } range_use;
+
+/* Gives the product of the ranges' ends, or NULL if one does not start at zero. */
+static const gki_poly *enter_ranges(gki_walk *w, const gk_node *ranges, range_use use) {
+    const gki_poly *points = gki_poly_constant(w->cx, 1);
+    const gki_poly *(*bound)(gki_walk *, gk_node *) = use == OF_TERMS ? value_of : on_host;
     GKI_EACH (range, ranges) {
-        const gki_poly *lower =
-            gki_present(range->kids[0]) ? gki_poly_of(w, range->kids[0]) : gki_poly_constant(w->cx, 0);
-        const gki_poly *end = gki_poly_of(w, range->kids[1]);
+        const gki_poly *lower = gki_present(range->kids[0]) ? bound(w, range->kids[0]) : gki_poly_constant(w->cx, 0);
+        const gki_poly *end = bound(w, range->kids[1]);
         gki_atom *atom = gki_new_atom(w, range->type);
         atom->varies = true;
         atom->lower = gki_poly_offset(lower, !!(range->flags & GKI_FIRST_EXCLUDED));
         atom->upper = gki_poly_offset(end, range->flags & GKI_END_INCLUDED ? 0 : -1);
         gki_map_put(w->cx, &w->values, range, gki_poly_atom(w->cx, atom));
         learn(w, gki_poly_sub(atom->upper, atom->lower));
+        if (use == OF_THREADS) learn_limit(w, gki_poly_sub(end, lower), MAX_THREADS);
         sweep(w, atom);
+        points = lower->count ? NULL : gki_poly_mul(points, end);
     }
+    return points;
 }
 
 static void enter_region(gki_walk *w, const gk_node *region, uint32_t first_inner_slot) {
@@ -84,7 +112,7 @@ static gk_node *walk_ranged(gki_walk *w, gk_node *node) {
     gki_path before = w->path;
     gk_node *ranges = w->visit(w, node->kids[0]);
     if (node->kind == GK_FORALL) enter_region(w, node, node->slot);
-    enter_ranges(w, node->kids[0]);
+    enter_ranges(w, node->kids[0], node->kind == GK_FORALL ? OF_POINTS : OF_TERMS);
     gk_node *body = w->visit(w, node->kids[1]);
     if (node->kind == GK_FORALL) w->region = NULL;
     w->path = before;
@@ -92,8 +120,16 @@ static gk_node *walk_ranged(gki_walk *w, gk_node *node) {
 }
 
 static void learn_extents(gki_walk *w, const gki_type *type) {
-    for (; gki_is_array(type); type = type->element)
-        if (!type->extent->decl || type->extent->decl->kind != GK_SIZE) learn(w, gki_poly_of(w, type->extent));
+    const gki_poly *elements = gki_poly_constant(w->cx, 1);
+    bool is_one_size = gki_rank(type) == 1;
+    for (; gki_is_array(type); type = type->element) {
+        const gki_poly *extent = on_host(w, type->extent);
+        elements = gki_poly_mul(elements, extent);
+        if (type->extent->decl && type->extent->decl->kind == GK_SIZE) continue;
+        learn(w, extent);
+        is_one_size = false;
+    }
+    if (!is_one_size) learn_limit(w, elements, gki_most_elements(w));
 }
 
 static gk_node *walk_callable(gki_walk *w, gk_node *node) {
@@ -103,7 +139,10 @@ static gk_node *walk_callable(gki_walk *w, gk_node *node) {
     bool in_place = !node->decl;
     if (!in_place) w->on_host = node->kind == GK_PROGRAM;
     if (node->kind == GK_KERNEL) enter_region(w, node, in_place ? node->slot : parameters->count + node->decl->count);
-    GKI_EACH (ranges, node->kids[GKI_LAUNCH]) enter_ranges(w, ranges);
+    const gki_poly *threads = gki_poly_constant(w->cx, 1);
+    for (size_t i = 0; i < node->kids[GKI_LAUNCH]->count; i++)
+        threads = gki_poly_mul(threads, enter_ranges(w, node->kids[GKI_LAUNCH]->kids[i], i ? OF_THREADS : OF_POINTS));
+    learn_limit(w, threads, gki_most_elements(w));
     node = gki_with_kid(node, GKI_BODY, w->visit(w, node->kids[GKI_BODY]));
     w->region = NULL;
     w->path = before;
@@ -141,7 +180,7 @@ static const gk_node *only_step(gk_node *loop, gk_node *variable) {
 /* Within one trip a counter stands still, and it has only ever moved one way from where it started. */
 static gki_atom *enter_counter(gki_walk *w, gk_node *variable, const gk_node *step) {
     const gki_type *type = variable->type;
-    const gki_poly *start = gki_poly_as(w, variable->kids[1], type), *amount = gki_poly_of(w, step->kids[1]);
+    const gki_poly *start = value_as(w, variable->kids[1], type), *amount = value_of(w, step->kids[1]);
     gki_atom *atom = gki_new_atom(w, type);
     if (!w->region) atom->on_host = gki_reference(variable);
     gki_map_put(w->cx, &w->values, variable, gki_poly_atom(w->cx, atom));
@@ -166,7 +205,7 @@ static bool close_counter(gki_walk *w, const gk_node *loop, const gk_node *step,
         (condition->op != GKI_LT && condition->op != GKI_LE) || condition->kids[0]->decl != counter ||
         !is_index(condition->kids[1]) || gki_is_unsigned(gki_common_type(counter->type, condition->kids[1]->type)))
         return false;
-    const gki_poly *upper = gki_poly_offset(gki_poly_of(w, condition->kids[1]), -(condition->op == GKI_LT));
+    const gki_poly *upper = gki_poly_offset(value_of(w, condition->kids[1]), -(condition->op == GKI_LT));
     if (!upper || gki_refers_to(condition->kids[1], counter)) return false;
     /* An atom that is later than the counter stands for a value that changes. */
     if (upper->count && upper->terms[0].atoms[0] && upper->terms[0].atoms[0]->order > atom->order) return false;
@@ -181,7 +220,7 @@ static gk_node *walk_for(gki_walk *w, gk_node *loop) {
     w->path.conditional = true;
     kids[2] = w->visit(w, loop->kids[2]);
     /* Its bound's atoms are made before the counter's, so that the counter is the later. */
-    if (loop->kids[1]->kind == GK_BINARY && is_index(loop->kids[1]->kids[1])) gki_poly_of(w, loop->kids[1]->kids[1]);
+    if (loop->kids[1]->kind == GK_BINARY && is_index(loop->kids[1]->kids[1])) value_of(w, loop->kids[1]->kids[1]);
     GKI_EACH (variable, loop->kids[0]) {
         const gk_node *step = only_step(loop, variable);
         gki_atom *atom = step ? enter_counter(w, variable, step) : NULL;

@@ -1,5 +1,6 @@
 /* The one range analysis. It walks a checked function, knows at each point what the loops and conditions around it
- * imply, and proves inequalities there. It takes signed arithmetic not to overflow, as the language does.
+ * imply, and proves inequalities there. It takes signed arithmetic not to overflow, as the language does, unless
+ * the walk is wary.
  *
  * A region is a forall or a kernel's body: code that runs many times at once, while the host's variables stand still.
  */
@@ -27,7 +28,8 @@ typedef struct gki_walk {
     /* Called for every node, and gives its replacement. It calls gki_walk_kids to go further down. */
     gk_node *(*visit)(struct gki_walk *walk, gk_node *node);
     void *data;
-    bool wide; /* isize is long */
+    bool wide;    /* isize is long */
+    bool is_wary; /* arithmetic on the device may wrap, unless it is proved not to */
 
     gki_path path;
     const gk_node *region; /* the forall or the kernel being walked, or NULL */
@@ -45,6 +47,10 @@ bool gki_is_outer(const gki_walk *walk, const gk_node *decl);
 /* An integer expression's value. What cannot be followed becomes an atom, so the result is never NULL. */
 const gki_poly *gki_poly_of(gki_walk *walk, gk_node *expression);
 
+/* A polynomial is right even after an overflow, but for a multiple of its type's range. That will do for more sums and
+ * products. Where the very value counts, a wary walk makes one that may have wrapped an atom. */
+const gki_poly *gki_unwrapped(gki_walk *walk, const gki_poly *value, const gki_type *type);
+
 /* Whether `value` >= 0 for certain, given the facts. */
 bool gki_proves(const gki_fact *facts, const gki_poly *value);
 
@@ -55,6 +61,8 @@ bool gki_proves_within(const gki_fact *facts, const gki_poly *index, const gki_p
 const gki_poly *gki_bound(const gki_fact *facts, const gki_poly *value, bool upper);
 
 /* For values.c and the walk. */
+bool gki_proves_fit(const gki_fact *facts, const gki_poly *value, int64_t most);
+int64_t gki_most_elements(const gki_walk *walk);
 gki_atom *gki_new_atom(gki_walk *walk, const gki_type *type);
 const gki_poly *gki_poly_as(gki_walk *walk, gk_node *expression, const gki_type *type);
 const gki_fact *gki_add_fact(gk_context *cx, const gki_fact *facts, const gki_poly *nonnegative);

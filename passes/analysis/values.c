@@ -10,6 +10,13 @@ typedef struct atom_key {
 
 static const gki_poly *constant(const gki_walk *w, int64_t value) { return gki_poly_constant(w->cx, value); }
 
+static const gki_type *sized(const gki_walk *w, const gki_type *type) {
+    return type->scalar == GKI_ISIZE ? gki_scalar(w->wide ? GK_LONG : GK_INT) : type;
+}
+
+/* Past this a call makes isize long; and no memory holds the larger number. */
+int64_t gki_most_elements(const gki_walk *w) { return (int64_t)1 << (w->wide ? 44 : 30); }
+
 gki_atom *gki_new_atom(gki_walk *w, const gki_type *type) {
     gki_atom *atom = GKI_NEW(w->cx, gki_atom, 1);
     atom->order = ++w->atoms;
@@ -17,6 +24,8 @@ gki_atom *gki_new_atom(gki_walk *w, const gki_type *type) {
     if (!gki_is_scalar(type)) return atom;
     bool narrow = gki_is_integer(type) && type->size < 4;
     if (narrow || gki_is_unsigned(type)) atom->lower = constant(w, gki_extreme(type, false).integer);
+    if (sized(w, type)->scalar == GK_INT) atom->most = INT32_MAX;
+    if (type->scalar == GK_UINT) atom->most = UINT32_MAX;
     if (narrow) atom->upper = constant(w, gki_extreme(type, true).integer);
     return atom;
 }
@@ -59,7 +68,31 @@ static const gki_poly *variable(gki_walk *w, gk_node *name) {
     atom->varies = w->region && !gki_is_outer(w, decl);
     if (!atom->varies && gki_is_scalar(decl->type) && gki_is_integer(decl->type)) atom->on_host = gki_reference(decl);
     if (decl->kind == GK_SIZE) atom->lower = constant(w, 0);
+    if (decl->kind == GK_SIZE) atom->most = gki_most_elements(w);
     return value;
+}
+
+/* The atom for a value that is cut down to a type. */
+static const gki_poly *converted(gki_walk *w, const gki_poly *value, const gki_type *from, const gki_type *to) {
+    gki_atom *atom = NULL;
+    const gki_poly *result = keyed(w, (atom_key){NULL, to, .operands = {value}}, to, &atom);
+    gk_node *on_host = atom && gki_is_integer(from) ? gki_poly_on_host(value) : NULL;
+    if (on_host) atom->on_host = gki_convert(on_host, to);
+    return result;
+}
+
+const gki_poly *gki_unwrapped(gki_walk *w, const gki_poly *value, const gki_type *type) {
+    /* The host reports its own overflows. */
+    if (!w->is_wary || (w->on_host && !w->region) || !gki_is_scalar(type) || !gki_is_integer(type) ||
+        gki_is_unsigned(type) || !value->count)
+        return value;
+    const gki_atom *first = value->terms[0].atoms[0];
+    type = sized(w, type);
+    /* A long's limit leaves the proof room to work in. */
+    if (!first || value == gki_poly_atom(w->cx, first) ||
+        gki_proves_fit(w->path.facts, value, type->size == 8 ? (int64_t)1 << 50 : INT32_MAX))
+        return value;
+    return converted(w, value, type, type);
 }
 
 static void add_fact(gki_walk *w, gki_atom *atom, const gki_poly *holds, const gki_poly *given, const gki_poly *also) {
@@ -137,6 +170,7 @@ static const gki_poly *operation(gki_walk *w, gk_node *node, const gki_type *ope
     for (size_t i = 0; i < node->count; i++) {
         integers = integers && gki_is_scalar(node->kids[i]->type) && gki_is_integer(node->kids[i]->type);
         key.operands[i] = operand_type ? gki_poly_as(w, node->kids[i], operand_type) : gki_poly_of(w, node->kids[i]);
+        if (operand_type) key.operands[i] = gki_unwrapped(w, key.operands[i], operand_type);
     }
     gki_atom *atom = NULL;
     const gki_poly *self = keyed(w, key, node->type, &atom);
@@ -145,10 +179,6 @@ static const gki_poly *operation(gki_walk *w, gk_node *node, const gki_type *ope
     if (node->kind == GK_CALL_OF) describe_call(w, atom, self, node, &key);
     atom->on_host = operation_on_host(node, &key, operand_type);
     return self;
-}
-
-static const gki_type *sized(const gki_walk *w, const gki_type *type) {
-    return type->scalar == GKI_ISIZE ? gki_scalar(w->wide ? GK_LONG : GK_INT) : type;
 }
 
 static bool keeps_value(gki_walk *w, const gki_poly *value, const gki_type *from, const gki_type *to) {
@@ -166,12 +196,8 @@ const gki_poly *gki_poly_as(gki_walk *w, gk_node *expression, const gki_type *ty
     const gki_poly *value = gki_poly_of(w, expression);
     const gki_type *from = expression->type;
     if (from == type || !gki_is_scalar(type) || !gki_is_integer(type)) return value;
-    if (gki_is_integer(from) && keeps_value(w, value, from, type)) return value;
-    gki_atom *atom = NULL;
-    const gki_poly *converted = keyed(w, (atom_key){NULL, type, .operands = {value}}, type, &atom);
-    gk_node *on_host = atom && gki_is_integer(from) ? gki_poly_on_host(value) : NULL;
-    if (on_host) atom->on_host = gki_convert(on_host, type);
-    return converted;
+    if (sized(w, type)->size > sized(w, from)->size) value = gki_unwrapped(w, value, from);
+    return gki_is_integer(from) && keeps_value(w, value, from, type) ? value : converted(w, value, from, type);
 }
 
 static const gki_poly *binary(gki_walk *w, gk_node *node) {

@@ -74,13 +74,20 @@ static bool check_at_call(gki_walk *w, const gk_node *access, const gki_poly *in
     return true;
 }
 
+/* Conditions may have tested the index as it is after any overflow. */
+static bool is_inside(gki_walk *w, const gki_poly *index, const gki_type *type, const gki_poly *extent) {
+    if (gki_proves_within(w->path.facts, index, extent)) return true;
+    const gki_poly *tested = gki_unwrapped(w, index, type);
+    return tested != index && gki_proves_within(w->path.facts, tested, extent);
+}
+
 static gk_node *mark_index(gki_walk *w, gk_node *source, gk_node *node, role use) {
     const prover *p = w->data;
     const gki_type *axis = source->kids[0]->type;
     if (!gki_is_array(axis) || use == POINTED_TO || gki_known(source)) return node;
     if (p->guards_all ? node->op : node->flags & GKI_INSIDE) return node;
     const gki_poly *index = gki_poly_of(w, source->kids[1]), *extent = gki_poly_of(w, axis->extent);
-    if (!p->guards_all && gki_proves_within(w->path.facts, index, extent)) return node;
+    if (!p->guards_all && is_inside(w, index, source->kids[1]->type, extent)) return node;
     bool guards = p->l->guards || (w->on_host && !w->region);
     /* A row of zeros is nowhere, so it cannot be passed. */
     bool has_mode = axis->boundary && (use == READ || (use == PASSED && axis->boundary != GK_ZERO));
@@ -228,7 +235,7 @@ static gk_node *visit(gki_walk *w, gk_node *node) {
 
 static gk_node *prove_in(gk_node *decl, void *data) {
     prover p = *(prover *)data;
-    gki_walk walk = {.cx = p.l->cx, .visit = visit, .data = &p, .wide = p.l->wide};
+    gki_walk walk = {.cx = p.l->cx, .visit = visit, .data = &p, .wide = p.l->wide, .is_wary = true};
     return gki_is_callable(decl) && !(p.guards_all && decl->kind == GK_PROGRAM) ? visit(&walk, decl) : decl;
 }
 
