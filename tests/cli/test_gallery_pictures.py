@@ -36,6 +36,16 @@ def bulb_distance(p, power):
     return np.log(length(z)) * length(z) / (2 * slope)
 
 
+def trilinear(volume, at):
+    """With zeros outside."""
+    total = 0
+    for corner in np.ndindex(2, 2, 2):
+        index = np.floor(at).astype(int) + corner
+        inside = ((index >= 0) & (index < volume.shape)).all(axis=-1)
+        total += inside * np.prod(1 - abs(at - index), axis=-1) * volume[tuple((index % volume.shape).T)].T
+    return total
+
+
 class Pictures(Gallery):
     def places(self):
         return places(self.given()["h"], self.given()["w"], 3)
@@ -122,3 +132,19 @@ class Pictures(Gallery):
             1.5 * fractal(p, octaves, 0.5, lambda noise: (1 - abs(noise)) ** 2) - 0.5,
         ]
         self.close(self.again(0, "image")[::3, ::3], np.choose(2 * (2 * y // h) + 2 * x // w, kinds))
+
+    def test_volume(self):
+        density, given = self.load("smoke.npy"), self.given(1)
+        z, y, x = np.meshgrid(*((2 * np.arange(0, n, 3) + 1) / n - 1 for n in density.shape), indexing="ij")
+        ring = 1.4 - 4 * np.hypot(np.hypot(x, z) - 0.62, y)
+        self.close(density[::3, ::3, ::3], np.maximum(ring - 2.4 * fractal(3 * vectors(x, y, z), 4, 0.55, abs), 0))
+
+        # From back to front, where the example goes from front to back.
+        eye, step = given["eye"], 3.5 / given["samples"]
+        toward, light = rays(eye, places(given["h"], given["w"], 5)), [0.002, 0.003, 0.01]
+        for k in reversed(range(given["samples"])):
+            p = eye + (length(eye) - 1.75 + k * step) * toward
+            thick = trilinear(density, (p[..., ::-1] + 1) / 2 * density.shape - 0.5)
+            glow = vectors(0.02 + 4 * thick**2, 0.07 + 2 * thick**3, 0.3 + thick**3 - thick**2)
+            light = mix(glow, light, np.exp(-16 * thick * step))
+        self.looks_like("volume.png", light, 5)
