@@ -29,6 +29,8 @@ array new_array(gk_type type, gk_shape shape, const record *r) {
     return a;
 }
 
+bool is_on_pages(const array *a) { return a->data && array_count(a) && (uintptr_t)a->data % PAGE_BYTES == 0; }
+
 size_t scalars_in(const record *r) { return r ? r->count : 1; }
 
 void *scalar_at(const array *a, size_t index, gk_type *type) {

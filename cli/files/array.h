@@ -31,6 +31,10 @@ enum { NUMBER_TEXT_BYTES = 40, SUBSCRIPTS_TEXT_BYTES = GK_MAX_RANK * NUMBER_TEXT
 
 /* array.c. Scalars start unspecified, and records as zeros. The data starts a page and fills its last one. */
 array new_array(gk_type type, gk_shape shape, const record *r);
+
+/* Whether it has elements, and they are aligned as a new array's are. */
+bool is_on_pages(const array *a);
+
 size_t array_count(const array *a);
 size_t array_bytes(const array *a);
 

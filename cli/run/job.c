@@ -1,6 +1,8 @@
 /* From name=value to the arguments of a call. */
 #include "job.h"
 
+#include <gk/interop.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -167,15 +169,22 @@ static exit_status complete(const job *j, size_t index, const given *g, array *a
     return SUCCESS;
 }
 
-/* A given array's host copy is freed as soon as the device has it. */
+/* A CPU works on the memory that a file was read into. Any other host copy is freed as soon as the device has it. */
+static gk_buffer *buffer_from(gk_device *device, array *a) {
+    if (gk_device_describe(device)->is_cpu && is_on_pages(a))
+        return gk_buffer_wrap_host(device, a->type, a->shape, a->data);
+    gk_buffer *buffer = gk_buffer_new(device, a->type, a->shape, a->data);
+    free(a->data);
+    a->data = NULL;
+    return buffer;
+}
+
 static exit_status make_buffer(job *j, size_t index) {
     given *g = given_for(j, index);
     array made = {0}, *a = g ? &g->value : &made;
     if (j->arguments[index].kind == GK_NO_ARGUMENT && complete(j, index, g, a) != SUCCESS) return FAULT;
-    j->buffers[index] = gk_buffer_new(j->device, a->type, a->shape, a->data);
+    j->buffers[index] = buffer_from(j->device, a);
     j->arguments[index] = gk_buffer_argument(j->buffers[index]);
-    free(a->data);
-    a->data = NULL;
     if (!j->buffers[index]) return library_fault();
     if (a->record || !(g ? is_random(g) : j->fills_randomly)) return SUCCESS;
     /* In a benchmark, numbers near zero can run at another speed than real data does. */

@@ -6,6 +6,7 @@ import resource
 import signal
 import struct
 import subprocess
+import sys
 import time
 import zlib
 
@@ -19,6 +20,7 @@ struct body { uchar kind; float4 at; tag tags[2]; double mass; };
 kernel bodies(body a[n], body extra) over (i < n) { a[i].mass += extra.mass + a[i].at.w + a[i].tags[1].codes[1][0]; }
 kernel same<T>(T a[h][w]) {}
 kernel volume(float a[d][h][w]) {}
+kernel look(const float a[d][h][w]) {}
 kernel grey(uchar a[h][w]) {}
 kernel colour(float3 a[h][w]) {}
 kernel points(short2 a[n]) {}
@@ -27,6 +29,10 @@ kernel two(uchar a[n], double b[m]) {}
 TAG = [("on", "?"), ("codes", "i2", (2, 2))]
 BODY = np.dtype([("kind", "u1"), ("at", "f4", 4), ("tags", TAG, 2), ("mass", "f8")])
 EXTRA = f"extra={[0] * 15 + [100]}"
+# A child starts with its parent's peak memory, so a small process stands between.
+METER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)"""
 
 
 def png(width, height, depth, kind, rows, interlaced=False):
@@ -62,6 +68,14 @@ class Npy(WithSource):
     def test_a_file_that_several_threads_read(self):
         values = self.rng.random((3, 1001, 3001), "f4")
         np.testing.assert_array_equal(self.through("volume", values), values)
+
+    def test_a_file_is_in_memory_once(self):
+        def peak_bytes(depth):
+            np.save(self.folder / "a.npy", np.ones((depth, 1024, 256), ">f4", order="F"))
+            return int(self.call(sys.executable, "-c", METER, GKC, "run", "k.gk", "look", "a=a.npy").stdout.split()[-1])
+
+        peak_bytes(1)
+        self.assertLess(peak_bytes(129) - peak_bytes(1), 1.5 * 128 * 2**20)
 
     def test_a_value_that_does_not_fit_is_named_in_either_order(self):
         for order in "CF":
