@@ -180,6 +180,7 @@ static cl_int build_info(cl_program p, cl_device_id device, cl_program_build_inf
 
 static cl_int program_info(cl_program handle, cl_program_info what, size_t room, void *out, size_t *size) {
     const program *p = (program *)handle;
+    if (what == CL_PROGRAM_DEVICES) return VALUE(cl_device_id, (cl_device_id)&only);
     if (what == CL_PROGRAM_BINARY_SIZES) return VALUE(size_t, p->binary_bytes);
     return what == CL_PROGRAM_BINARIES ? move(*(char **)out, p->binary, p->binary_bytes) : CL_INVALID_VALUE;
 }
