@@ -34,7 +34,13 @@ oclgrind has_command oclgrind
 libglfw3-dev has_header GLFW/glfw3.h
 libstb-dev has_header stb/stb_easy_font.h
 libgl1-mesa-dri has_file /usr/lib/*/dri/swrast_dri.so
+libegl-dev has_header EGL/egl.h
+libegl-mesa0 has_library libEGL_mesa.so.0
+libopengl-dev has_library libOpenGL.so
+libopenmpi-dev has_command mpicc
+openmpi-bin has_command mpirun
 xvfb has_command Xvfb
+xauth has_command xauth
 xdotool has_command xdotool
 locales has_file /usr/share/i18n/locales/de_DE"
 

@@ -6,7 +6,7 @@ import re
 from common import GKC, ROOT, InFolder
 
 LAYERS = ["support", "dsl", "ast", "parser", "passes", "backends", "runtime"]
-USERS = ["include", "cli", "examples", "bench", "tests/runner"]
+USERS = ["include", "cli", "mpi", "examples", "bench", "tests/runner"]
 
 
 def layers_included(folder):
