@@ -191,6 +191,17 @@ static exit_status make_buffer(job *j, size_t index) {
     return fill_randomly(j->device, j->buffers[index], g ? 0 : 0.5, index);
 }
 
+static exit_status make_texture(job *j, size_t index) {
+    gk_parameter_info p = gk_entry_parameter(j->entry, index);
+    array scalars = form_of(j, index);
+    gk_shape shape = scalars.shape;
+    shape.rank = p.rank;
+    if (p.rank == 1) shape.extents[0] = (int64_t)array_count(&scalars) / lanes_of(p.type);
+    j->textures[index] = gk_texture_new(j->device, p.type, shape, NULL);
+    j->arguments[index] = gk_texture_argument(j->textures[index]);
+    return gk_texture_copy(j->textures[index], j->buffers[index]) == GK_OK ? SUCCESS : library_fault();
+}
+
 exit_status prepare_job(job *j, gk_node *tree, const char *entry) {
     if (!(tree = gk_check(tree)) ||
         !(j->device = j->shared_device ? j->shared_device : gk_device_open(j->options->device)) ||
@@ -199,6 +210,7 @@ exit_status prepare_job(job *j, gk_node *tree, const char *entry) {
     j->count = gk_entry_parameter_count(j->entry);
     j->arguments = allocate(j->count, sizeof *j->arguments);
     j->buffers = allocate(j->count, sizeof(gk_buffer *));
+    j->textures = allocate(j->count, sizeof(gk_texture *));
     j->records = allocate(j->count, sizeof *j->records);
     const gk_node *node = entry_in(tree, gk_entry_name(j->entry));
     exit_status status = choose_instance(j, node);
@@ -209,8 +221,11 @@ exit_status prepare_job(job *j, gk_node *tree, const char *entry) {
         if (status == SUCCESS && given_for(j, i)) status = take_given(j, i, given_for(j, i));
     }
     if (status == SUCCESS) status = infer_shapes(j);
-    for (size_t i = 0; i < j->count && status == SUCCESS; i++)
-        if (gk_entry_parameter(j->entry, i).rank) status = make_buffer(j, i);
+    for (size_t i = 0; i < j->count && status == SUCCESS; i++) {
+        gk_parameter_info p = gk_entry_parameter(j->entry, i);
+        if (p.rank) status = make_buffer(j, i);
+        if (p.is_texture && status == SUCCESS) status = make_texture(j, i);
+    }
     return status;
 }
 
@@ -247,6 +262,7 @@ exit_status fetch_array(const job *j, size_t index, array *a) {
 void free_job(job *j) {
     for (size_t i = 0; j->buffers && i < j->count; i++) {
         gk_buffer_free(j->buffers[i]);
+        gk_texture_free(j->textures[i]);
         free_record(&j->records[i]);
     }
     for (size_t i = 0; i < j->given_count; i++) {
@@ -258,5 +274,6 @@ void free_job(job *j) {
     free(j->givens);
     free(j->arguments);
     free(j->buffers);
+    free(j->textures);
     free(j->records);
 }

@@ -25,8 +25,9 @@ typedef struct job {
     gk_entry *entry;
     size_t count; /* of parameters, and of each of these */
     gk_argument *arguments;
-    gk_buffer **buffers; /* NULL for a value */
-    record *records;     /* empty but for a struct */
+    gk_buffer **buffers;   /* NULL for a value */
+    gk_texture **textures; /* made once from the buffer of a texture parameter; else NULL */
+    record *records;       /* empty but for a struct */
 } job;
 
 /* Splits each name=value. The texts must outlive the job's preparation. */

@@ -165,6 +165,15 @@ class Png(WithSource):
         self.write("a.png", png(1, 1, 16, 2, [struct.pack(">3H", 1, 258, 65535)]))
         self.assertEqual(self.through("colour", "a.png").tolist(), [[[1, 258, 65535]]])
 
+    def test_a_picture_as_a_texture(self):
+        self.write(
+            "t.gk",
+            "kernel k(texture uchar2 t[h][w] clamp, texture float f[n] clamp, int got[2]) {\n"
+            "got[0] = t[1][0].y; got[1] = int(f[3]); }",
+        )
+        self.write("a.png", png(1, 2, 8, 4, [b"\1\2", b"\3\4"]))
+        self.assertEqual(self.gkc("run", "t.gk", "t=a.png", "f=[[5,6],[7,8]]"), "int got[2] = [4, 8]\n")
+
     def test_wrong_and_broken_pictures(self):
         whole = png(3, 1, 8, 0, [b"\1\2\3"])
         for content, entry, words in (
