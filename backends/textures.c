@@ -14,7 +14,7 @@ typedef struct reading {
 } reading;
 
 static const char *four_floats(gki_legalizer *z, const reading *r) {
-    static const char *const PLACES[] = {"%5", "%5, %6", "%5, %6, %7, %7"};
+    static const char *const PLACES[] = {"%5, %6", "%5, %6", "%5, %6, %7, %7"};
     gk_context *cx = z->cx;
     gki_text operands = {.cx = cx}, position = {.cx = cx};
     /* To the hardware, element centres are at halves. */
@@ -23,12 +23,14 @@ static const char *four_floats(gki_legalizer *z, const reading *r) {
         gki_appendf(&operands, ", \"%c\"(%c%s)", r->fetches ? 'r' : 'f', "xyz"[axis], shift);
         gki_appendf(&position, "%s%c%s", axis ? ", " : "", "xyz"[axis], shift);
     }
+    /* To PTX, a 1-D fetch is from linear memory. A 1-D array is read as the one row of a 2-D one. */
+    if (r->rank == 1) gki_append(&operands, r->fetches ? ", \"r\"(0)" : ", \"f\"(0.5f)");
     const char *vector = r->rank == 1
                              ? gki_string(&position)
                              : gki_format(cx, "(%s%d)(%s%s)", r->fetches ? "int" : "float", r->rank == 2 ? 2 : 4,
                                           gki_string(&position), r->rank == 3 ? ", 0" : "");
     return gki_helper_name(z, "read_texture", gki_format(cx, "%s_%dd", r->fetches ? "at" : "near", r->rank), 'P',
-                           r->parameters, 'R', gki_format(cx, "%d", r->rank), 'C', r->fetches ? "s32" : "f32", 'I',
+                           r->parameters, 'R', r->rank == 3 ? "3" : "2", 'C', r->fetches ? "s32" : "f32", 'I',
                            PLACES[r->rank - 1], 'O', gki_string(&operands), 'V', vector, 'S',
                            gki_helper_name(z, r->fetches ? "nearest" : "linear", NULL, 0), 0);
 }
