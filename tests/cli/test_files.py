@@ -168,10 +168,10 @@ class Png(WithSource):
     def test_a_picture_as_a_texture(self):
         self.write(
             "t.gk",
-            "kernel k(texture uchar2 t[h][w] clamp, texture float f[n] clamp, int got[2]) {\n"
+            "kernel k(texture uchar4 t[h][w] clamp, texture float f[n] clamp, int got[2]) {\n"
             "got[0] = t[1][0].y; got[1] = int(f[3]); }",
         )
-        self.write("a.png", png(1, 2, 8, 4, [b"\1\2", b"\3\4"]))
+        self.write("a.png", png(1, 2, 8, 6, [b"\1\2\0\0", b"\3\4\0\0"]))
         self.assertEqual(self.gkc("run", "t.gk", "t=a.png", "f=[[5,6],[7,8]]"), "int got[2] = [4, 8]\n")
 
     def test_wrong_and_broken_pictures(self):
