@@ -61,7 +61,10 @@ class Gallery(InFolder):
                 with Image.open(self.folder / name) as made:
                     made.save(shown, optimize=True)
             elif name not in self.chaotic:
-                self.assertLess(np.abs(self.load(name).astype(float) - self.load(shown)).mean(), 1.5, name)
+                # Rounding speckles a fractal's edge differently on each device, so compare squares of 8 by 8 pixels.
+                with Image.open(self.folder / name) as made, Image.open(shown) as kept:
+                    difference = np.array(made.convert("RGB").reduce(8), float) - kept.convert("RGB").reduce(8)
+                self.assertLess(np.abs(difference).mean(), 1, name)
 
     def shell(self, command):
         path = os.pathsep.join([str(GKC.parent), str(GKC.parent / "examples/gallery"), os.environ["PATH"]])
