@@ -191,6 +191,7 @@ static gk_node *call_math(gki_host *h, const gk_node *call) {
     for (size_t i = 0; i < call->count; i++) x[i] = gki_host_value(h, call->kids[i], type);
     if (gki_rule_of(call) == GKI_RULE_BITS) return call_bits(h, call, type, x);
     switch (call->op) {
+    case GKI_OPAQUE: return x[0];
     case GKI_MIN:
     case GKI_MAX: return pick(h, name, type, x[0], x[1]);
     case GKI_CLAMP: return pick(h, "min", type, pick(h, "max", type, x[0], x[1]), x[2]);
