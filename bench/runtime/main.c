@@ -1,0 +1,144 @@
+/* Times gk's runtime beside the bare driver on $GK_DEVICE: a new kernel, a cached one, a warm call, and pinned copies.
+ * The two take turns, and each figure is a median. It adds a few entries to the kernel cache. */
+#include "bare.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { N = 4096, MAX_ROUNDS = 101, CALLS = 400, COPY_BYTES = 256 << 20 };
+
+typedef struct bench {
+    gk_device *device;
+    const bare *bare;
+    gk_buffer *x, *y[2], *large;
+    void *x_handle, *y_handles[2], *pinned;
+    gk_module *module;
+    gk_entry *entry;
+    long constant;
+    bool to_device;
+} bench;
+
+/* Returns the seconds of the part that counts. */
+typedef double trial(bench *b);
+
+void must(bool holds, const char *what) {
+    if (holds) return;
+    fprintf(stderr, "%s failed. %s\n", what, gk_error());
+    exit(1);
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void compare(bench *b, const char *what, size_t rounds, trial *theirs, trial *ours) {
+    double times[2][MAX_ROUNDS];
+    for (size_t round = 0; round < rounds; round++) {
+        times[0][round] = theirs(b);
+        times[1][round] = ours(b);
+    }
+    for (int side = 0; side < 2; side++) qsort(times[side], rounds, sizeof(double), ascending);
+    double bare_time = times[0][rounds / 2], own = times[1][rounds / 2];
+    printf("%-44s %12.2f %12.2f %9.3f\n", what, bare_time * 1e6, own * 1e6, own / bare_time);
+    fflush(stdout);
+}
+
+/* From text to a finished call. */
+static double first_call(bench *b) {
+    char source[256];
+    snprintf(source, sizeof source, "program f(float a, const float x[n], float y[n]) { y = a * x + y + %ld; }",
+             b->constant);
+    gk_module_free(b->module);
+    double start = gk_seconds();
+    gk_context *cx = gk_context_new();
+    b->module = gk_module_load(b->device, gk_parse(cx, "f.gk", source));
+    b->entry = gk_module_entry(b->module, "f");
+    must(GK_CALL(b->entry, 2, b->x, b->y[0]) == GK_OK && gk_device_wait(b->device) == GK_OK, "the first call");
+    gk_context_free(cx);
+    return gk_seconds() - start;
+}
+
+static double bare_compile(bench *b) {
+    double start = gk_seconds();
+    b->bare->compile(++b->constant);
+    return gk_seconds() - start;
+}
+
+static double bare_first_call(bench *b) {
+    double start = gk_seconds();
+    b->bare->load();
+    b->bare->launch(2, b->x_handle, b->y_handles[0], N);
+    b->bare->wait();
+    double seconds = gk_seconds() - start;
+    b->bare->unload();
+    return seconds;
+}
+
+/* The number and a buffer change from call to call. Too few calls are made to fill the driver's queue. */
+static double bare_calls(bench *b) {
+    double start = gk_seconds();
+    for (int i = 0; i < CALLS; i++) b->bare->launch((float)i, b->x_handle, b->y_handles[i % 2], N);
+    double seconds = gk_seconds() - start;
+    b->bare->wait();
+    return seconds / CALLS;
+}
+
+static double calls(bench *b) {
+    double start = gk_seconds();
+    for (int i = 0; i < CALLS; i++) must(GK_CALL(b->entry, (float)i, b->x, b->y[i % 2]) == GK_OK, "a call");
+    double seconds = gk_seconds() - start;
+    must(gk_device_wait(b->device) == GK_OK, "a wait");
+    return seconds / CALLS;
+}
+
+static double bare_copy(bench *b) {
+    double start = gk_seconds();
+    b->bare->copy(gk_buffer_handle(b->large, NULL), b->pinned, COPY_BYTES, b->to_device);
+    b->bare->wait();
+    return gk_seconds() - start;
+}
+
+static double copy(bench *b) {
+    double start = gk_seconds();
+    must((b->to_device ? gk_buffer_write(b->large, b->pinned, COPY_BYTES)
+                       : gk_buffer_read(b->large, b->pinned, COPY_BYTES)) == GK_OK,
+         "a copy");
+    return gk_seconds() - start;
+}
+
+static void prepare(bench *b) {
+    b->device = gk_device_open(NULL);
+    b->x = gk_buffer_new(b->device, GK_FLOAT, GK_SHAPE(N), NULL);
+    b->x_handle = gk_buffer_handle(b->x, NULL);
+    for (int i = 0; i < 2; i++) {
+        b->y[i] = gk_buffer_new(b->device, GK_FLOAT, GK_SHAPE(N), NULL);
+        b->y_handles[i] = gk_buffer_handle(b->y[i], NULL);
+    }
+    b->large = gk_buffer_new(b->device, GK_UCHAR, GK_SHAPE(COPY_BYTES), NULL);
+    b->pinned = gk_pinned_new(b->device, COPY_BYTES);
+    must(b->x && b->y[0] && b->y[1] && b->large && b->pinned, "setting up");
+    if (b->pinned) memset(b->pinned, 7, COPY_BYTES);
+    b->bare = &bare_opencl;
+#ifdef WITH_CUDA
+    if (gk_device_describe(b->device)->target == GK_CUDA) b->bare = &bare_cuda;
+#endif
+    b->bare->start(b->device);
+    b->constant = time(NULL) % 100000 * 100; /* new to every cache, and exact as a float */
+}
+
+int main(void) {
+    static bench b;
+    prepare(&b);
+    const gk_device_info *info = gk_device_describe(b.device);
+    printf("%s, %s\n%-44s %12s %12s %9s\n", info->name, info->driver, "", "bare, us", "gk, us", "gk / bare");
+    compare(&b, "a new kernel (bare: the compiler alone)", 9, bare_compile, first_call);
+    compare(&b, "from the disk cache (bare: load and launch)", 41, bare_first_call, first_call);
+    b.bare->load();
+    compare(&b, "a warm call", MAX_ROUNDS, bare_calls, calls);
+    compare(&b, "256 MiB to pinned memory", 15, bare_copy, copy);
+    b.to_device = true;
+    compare(&b, "256 MiB from pinned memory", 15, bare_copy, copy);
+    return 0;
+}
