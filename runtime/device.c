@@ -150,7 +150,6 @@ void gki_drop(gk_device *device) {
     if (!last) return;
     device->driver->close(device->state);
     gki_lock_free(device->lock);
-    free(device->first.orphaned_fault);
     free(device);
 }
 

@@ -30,8 +30,8 @@ struct gk_stream {
     bool is_owned;
     gki_scratch *idle;
     gki_watch *watches;
-    char *orphaned_fault; /* one whose module or stream was freed before anyone waited */
     gk_stream *next;
+    char orphaned_fault[1024]; /* one whose module or stream was freed before anyone waited. Keeping it cannot fail */
 };
 
 struct gk_device {

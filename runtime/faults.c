@@ -3,8 +3,8 @@
 #include "passes/lower/lower.h"
 #include "runtime/plan.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void gki_raise_fault(const gk_node *site, int64_t index, int64_t extent) {
     gk_context *cx = site->cx;
@@ -64,9 +64,8 @@ static gk_status look(gk_device *device, gki_watch *watch, gk_status status) {
 
 gk_status gki_collect_faults(gk_device *device) {
     gk_stream *stream = device->stream;
-    gk_status status = stream->orphaned_fault ? gki_error("%s", stream->orphaned_fault) : GK_OK;
-    free(stream->orphaned_fault);
-    stream->orphaned_fault = NULL;
+    gk_status status = stream->orphaned_fault[0] ? gki_error("%s", stream->orphaned_fault) : GK_OK;
+    stream->orphaned_fault[0] = '\0';
     for (gki_watch *watch = stream->watches; watch; watch = watch->next) status = look(device, watch, status);
     return status;
 }
@@ -78,7 +77,8 @@ void gki_drop_watches(gk_device *device, const gki_program *program, gk_stream *
             link = &watch->next;
             continue;
         }
-        if (!heir->orphaned_fault && look(device, watch, GK_OK) != GK_OK) heir->orphaned_fault = strdup(gk_error());
+        if (!heir->orphaned_fault[0] && look(device, watch, GK_OK) != GK_OK)
+            snprintf(heir->orphaned_fault, sizeof heir->orphaned_fault, "%s", gk_error());
         *link = watch->next;
         watch->program->last_watch = NULL;
         device->driver->release(device->state, watch->memory);

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The device keeps these, not the thread, so that freeing a stream can undo every choice of it. */
 typedef struct gki_choice {
@@ -114,10 +115,7 @@ void gk_stream_free(gk_stream *stream) {
     gki_hold_anyway(device);
     gki_select_stream(device, stream);
     device->driver->wait(device->state);
-    if (first->orphaned_fault)
-        free(stream->orphaned_fault);
-    else
-        first->orphaned_fault = stream->orphaned_fault;
+    if (!first->orphaned_fault[0]) memcpy(first->orphaned_fault, stream->orphaned_fault, sizeof first->orphaned_fault);
     gki_drop_watches(device, NULL, first);
     gki_free_idle_scratch(stream, 0);
     gki_select_stream(device, first);
