@@ -1,5 +1,6 @@
 /* Calls: checking each argument against its parameter, and moving host arrays in and out. */
 #include "ast/print.h"
+#include "runtime/arguments.h"
 #include "runtime/module.h"
 #include "runtime/texture.h"
 
@@ -16,77 +17,20 @@ typedef struct call {
     bool wide, has_host_arrays;
 } call;
 
-gk_argument gk_integer_argument(int64_t value) { return (gk_argument){GK_INTEGER_ARGUMENT, .as.integer = value}; }
-
-gk_argument gk_unsigned_argument(uint64_t value) {
-    return (gk_argument){GK_UNSIGNED_ARGUMENT, .as.integer = (int64_t)value};
-}
-
-gk_argument gk_real_argument(double value) { return (gk_argument){GK_REAL_ARGUMENT, .as.real = value}; }
-
-gk_argument gk_value_argument(const void *value, size_t bytes) {
-    return (gk_argument){GK_VALUE_ARGUMENT, GK_RECORD(bytes), .as.data = (void *)value};
-}
-
-gk_argument gk_buffer_argument(const gk_buffer *buffer) {
-    return (gk_argument){GK_BUFFER_ARGUMENT, .as.buffer = buffer};
-}
-
-gk_argument gk_texture_argument(const gk_texture *texture) {
-    return (gk_argument){GK_TEXTURE_ARGUMENT, .as.texture = texture};
-}
-
-gk_argument gk_host_argument(gk_type type, gk_shape shape, void *data) {
-    return (gk_argument){GK_HOST_ARGUMENT, type, .as.data = data, shape};
-}
-
-static bool is_array(const gk_argument *argument) {
-    return argument->kind == GK_BUFFER_ARGUMENT || argument->kind == GK_HOST_ARGUMENT;
-}
-
-/* False if it is the NULL that an earlier failure gave. */
-static bool is_there(const gk_argument *argument) {
-    return (argument->kind != GK_BUFFER_ARGUMENT && argument->kind != GK_TEXTURE_ARGUMENT) || argument->as.data;
-}
-
-static const char *type_text(gk_context *cx, gk_type type) {
-    return GK_TYPE_BASE(type) == GK_OPAQUE ? gki_format(cx, "%zu bytes", gk_type_size(type)) : gk_type_text(type);
-}
-
 static _Noreturn void refuse(const call *c, size_t index) {
-    const gk_argument *argument = &c->arguments[index];
     gk_context *cx = c->parameters->cx;
-    const char *given = "nothing";
-    if (argument->kind == GK_INTEGER_ARGUMENT)
-        given = gki_format(cx, "the number %lld", (long long)argument->as.integer);
-    if (argument->kind == GK_UNSIGNED_ARGUMENT)
-        given = gki_format(cx, "the number %llu", (unsigned long long)argument->as.integer);
-    if (argument->kind == GK_REAL_ARGUMENT)
-        given =
-            gki_format(cx, "the number %s", gki_print(gki_literal(cx, GKI_UNSIZED, gki_real_value(argument->as.real))));
-    if (argument->kind == GK_VALUE_ARGUMENT) given = gki_format(cx, "a value of %s", type_text(cx, argument->type));
-    if (argument->kind == GK_SHARED_ARGUMENT) given = "shared memory, which gk kernels declare themselves";
-    if (argument->kind == GK_TEXTURE_ARGUMENT)
-        given = gki_format(cx, "a %d-D texture of %s", argument->as.texture->shape.rank,
-                           type_text(cx, argument->as.texture->type));
-    if (is_array(argument))
-        given =
-            gki_format(cx, "an array with elements of %s",
-                       type_text(cx, argument->kind == GK_HOST_ARGUMENT ? argument->type : argument->as.buffer->type));
     const gk_node *parameter = c->parameters->kids[index];
     const gki_type *leaf = gki_leaf(gki_is_pointer(parameter->type) ? parameter->type->element : parameter->type);
     gki_error("%s: '%s' wants %s", c->entry->name, parameter->name, gki_type_text(cx, parameter->type));
     if (leaf->decl) gki_error_append(" (%zu bytes each)", leaf->size);
-    gki_error_append(", but was given %s", given);
+    gki_error_append(", but was given %s", gki_argument_text(cx, &c->arguments[index]));
     gki_raise(cx);
 }
 
 static void take_value(call *c, size_t index, const gki_type *type) {
     const gk_argument *argument = &c->arguments[index];
-    if (gki_is_scalar(type) && argument->kind >= GK_INTEGER_ARGUMENT && argument->kind <= GK_REAL_ARGUMENT) {
-        const gki_type *from = gki_scalar(argument->kind == GK_REAL_ARGUMENT       ? GK_DOUBLE
-                                          : argument->kind == GK_UNSIGNED_ARGUMENT ? GK_ULONG
-                                                                                   : GK_LONG);
+    if (gki_is_scalar(type) && gki_is_number_argument(argument)) {
+        const gki_type *from = gki_scalar(gki_number_type(argument));
         gki_value value = gki_integer_value(argument->as.integer);
         if (!gki_can_hold(value, from, type)) refuse(c, index);
         c->values[index].scalar = value = gki_convert_value(value, from, type);
@@ -108,7 +52,7 @@ static void take_array(call *c, size_t index, const gki_type *element) {
     const gk_buffer *buffer = argument->kind == GK_BUFFER_ARGUMENT ? argument->as.buffer : NULL;
     gk_context *cx = c->parameters->cx;
     const char *name = c->parameters->kids[index]->name;
-    if (!is_array(argument)) refuse(c, index);
+    if (!gki_is_array_argument(argument)) refuse(c, index);
     if (buffer && buffer->device != c->entry->module->device)
         gki_must(cx, gki_error("%s: '%s' is a buffer of another device", c->entry->name, name));
     gki_view *view = &c->values[index].view;
@@ -167,16 +111,10 @@ static gki_routine *bind(const call *c, bool wide) {
     return routine;
 }
 
-/* A buffer may be the very memory of a host array. */
-static gki_address identity_of(const gk_argument *argument) {
-    return argument->kind == GK_BUFFER_ARGUMENT ? gki_identity(argument->as.buffer)
-                                                : (gki_address){0, (uintptr_t)argument->as.data};
-}
-
 static bool overlap(const call *c, size_t i, size_t j) {
     return i != j && c->bytes[j] &&
-           gki_addresses_overlap(identity_of(&c->arguments[i]), c->bytes[i], identity_of(&c->arguments[j]),
-                                 c->bytes[j]);
+           gki_addresses_overlap(gki_argument_identity(&c->arguments[i]), c->bytes[i],
+                                 gki_argument_identity(&c->arguments[j]), c->bytes[j]);
 }
 
 static bool is_writable(const call *c, size_t index) { return !(c->parameters->kids[index]->flags & GKI_CONST); }
@@ -250,7 +188,7 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture 
         if (c.wide || gki_fits_narrow(entry->variant->programs[0], routine)) break;
     }
     for (size_t i = 0; i < c.parameters->count; i++) {
-        if (!is_array(&arguments[i])) continue;
+        if (!gki_is_array_argument(&arguments[i])) continue;
         stage(&c, routine, i);
         if (c.parameters->kids[i]->flags & GKI_TEXTURE) make_texture(&c, routine, i, lent);
     }
@@ -261,8 +199,7 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture 
 }
 
 gk_status gk_call(gk_entry *entry, size_t count, const gk_argument arguments[]) {
-    GKI_REQUIRE(entry && (arguments || !count), GK_FAILED);
-    for (size_t i = 0; i < count; i++) GKI_REQUIRE(is_there(&arguments[i]), GK_FAILED);
+    GKI_REQUIRE(entry && gki_arguments_are_there(count, arguments), GK_FAILED);
     size_t wanted = gk_entry_parameter_count(entry);
     if (count != wanted)
         return gki_error("%s takes %zu argument%s, but was given %zu%s", entry->name, wanted, wanted == 1 ? "" : "s",
@@ -314,7 +251,7 @@ static gk_status infer(gk_entry *entry, gk_argument arguments[], size_t size_cou
 
 gk_status gk_entry_infer_shapes(gk_entry *entry, gk_argument arguments[], size_t size_count, const gk_size sizes[]) {
     GKI_REQUIRE(entry && arguments && (sizes || !size_count), GK_FAILED);
-    for (size_t i = 0; i < gk_entry_parameter_count(entry); i++) GKI_REQUIRE(is_there(&arguments[i]), GK_FAILED);
+    GKI_REQUIRE(gki_arguments_are_there(gk_entry_parameter_count(entry), arguments), GK_FAILED);
     if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(entry->module->device) != GK_OK) return GK_FAILED;
     return gki_let_go(entry->module->device, infer(entry, arguments, size_count, sizes));
 }

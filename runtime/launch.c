@@ -109,15 +109,15 @@ static void check_limits(const launcher *l) {
         gki_fail(kernel->cx, kernel->span, "'%s' needs 2^31 blocks or more", kernel->name);
 }
 
-static void launch_timed(launcher *l) {
-    gk_device *device = l->activation.program->device;
-    const gk_node *kernel = l->routine->source;
-    gki_place place = gki_locate(kernel->cx, kernel->span.begin);
-    gki_must(kernel->cx, device->driver->wait(device->state));
+gk_status gki_launch_timed(gk_device *device, gki_function *function, gki_launch *launch, const char *name,
+                           const char *path, int line) {
+    if (device->driver->wait(device->state) != GK_OK) return GK_FAILED;
     double start = gki_seconds();
-    gki_must(kernel->cx, device->driver->launch(device->state, &l->routine->function, &l->launch));
-    gki_must(kernel->cx, device->driver->wait(device->state));
-    device->report(device->report_data, kernel->name, place.path, place.line, gki_seconds() - start);
+    if (device->driver->launch(device->state, function, launch) != GK_OK ||
+        device->driver->wait(device->state) != GK_OK)
+        return GK_FAILED;
+    device->report(device->report_data, name, path, line, gki_seconds() - start);
+    return GK_OK;
 }
 
 void gki_launch_kernel(gki_program *program, gki_routine *kernel) {
@@ -133,8 +133,11 @@ void gki_launch_kernel(gki_program *program, gki_routine *kernel) {
         gki_must(cx, device->driver->find(device->state, program->handle, kernel->kernel->symbol, &kernel->function));
     pass_arguments(&l);
     check_limits(&l);
-    if (device->report)
-        launch_timed(&l);
-    else
+    if (device->report) {
+        gki_place place = gki_locate(cx, kernel->source->span.begin);
+        gki_must(cx,
+                 gki_launch_timed(device, &kernel->function, &l.launch, kernel->source->name, place.path, place.line));
+    } else {
         gki_must(cx, device->driver->launch(device->state, &kernel->function, &l.launch));
+    }
 }

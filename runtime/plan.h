@@ -80,4 +80,8 @@ int64_t gki_shape_count(const gk_shape *shape);
 /* launch.c */
 void gki_launch_kernel(gki_program *program, gki_routine *kernel);
 
+/* Launches alone on its stream, and tells the device's `report`. */
+gk_status gki_launch_timed(gk_device *device, gki_function *function, gki_launch *launch, const char *name,
+                           const char *path, int line);
+
 #endif

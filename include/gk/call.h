@@ -1,10 +1,11 @@
-/* GK_CALL, and the wrappers for its arguments. It needs C11; C++ and other languages call gk_call themselves.
+/* GK_CALL, GK_LAUNCH and the wrappers for their arguments. They need C11; other languages call gk_call and gk_launch.
  *
  *     GK_CALL(entry, 2.5f, buffer, GK_VALUE(particle), GK_HOST(GK_FLOAT, GK_SHAPE(n), data))
  */
 #ifndef GK_CALL_H
 #define GK_CALL_H
 
+#include <gk/native.h>
 #include <gk/runtime.h>
 
 /* A vector or a struct, by value. */
@@ -14,12 +15,14 @@
 #define GK_HOST(type, shape, data) gk_host_argument(type, shape, (void *)(data))
 
 /* Takes an entry point and up to 24 arguments: numbers, buffers, textures and the wrappers above. */
-#define GK_CALL(...)                                                                                                   \
-    GK_CALL_COUNTED(GK_COUNT(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5,   \
-                             4, 3, 2, 1, 0, ~),                                                                        \
-                    __VA_ARGS__, ~)
+#define GK_CALL(...) GK_CALL_TAGGED(GK_COUNT(__VA_ARGS__), __VA_ARGS__, ~)
 
-/* The rest is GK_CALL's own. */
+/* Takes a native kernel, its blocks and its threads as GK_DIM3s, and the same arguments or shared memory. */
+#define GK_LAUNCH(kernel, blocks, ...) GK_LAUNCH_TAGGED(GK_COUNT(__VA_ARGS__), kernel, blocks, __VA_ARGS__, ~)
+#define GK_SHARED_ARRAY(type, count) gk_shared_argument(type, (int64_t)(count))
+#define GK_SHARED_BYTES(bytes) GK_SHARED_ARRAY(GK_UCHAR, bytes)
+
+/* The rest is their own. */
 
 static inline gk_argument gk_same_argument(gk_argument argument) { return argument; }
 
@@ -35,11 +38,15 @@ static inline gk_argument gk_same_argument(gk_argument argument) { return argume
     long long: gk_integer_argument)(x)
 /* clang-format on */
 
-#define GK_COUNT(entry, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20,     \
-                 a21, a22, a23, a24, count, ...)                                                                       \
+#define GK_COUNT(...)                                                                                                  \
+    GK_COUNTED(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
+#define GK_COUNTED(first, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20,   \
+                   a21, a22, a23, a24, count, ...)                                                                     \
     count
-#define GK_CALL_COUNTED(count, ...) GK_CALL_TAGGED(count, __VA_ARGS__)
-#define GK_CALL_TAGGED(count, entry, ...) gk_call(entry, count, (gk_argument[]){GK_TAGS##count(__VA_ARGS__)})
+#define GK_TAGS(count, ...) ((gk_argument[]){GK_TAGS##count(__VA_ARGS__)})
+#define GK_CALL_TAGGED(count, entry, ...) gk_call(entry, count, GK_TAGS(count, __VA_ARGS__))
+#define GK_LAUNCH_TAGGED(count, kernel, blocks, threads, ...)                                                          \
+    gk_launch(kernel, blocks, threads, count, GK_TAGS(count, __VA_ARGS__))
 #define GK_TAGS0(end) gk_integer_argument(0)
 #define GK_TAGS1(a, ...) GK_TAG(a), GK_TAGS0(__VA_ARGS__)
 #define GK_TAGS2(a, ...) GK_TAG(a), GK_TAGS1(__VA_ARGS__)

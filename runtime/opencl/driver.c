@@ -182,13 +182,12 @@ static gk_status wait_for_all(void *state) {
     return gki_opencl_check(c->api.clFinish(c->queue), "finish its work");
 }
 
-static void report_log(const gki_opencl *c, cl_program program) {
+char *gki_opencl_log(const gki_opencl *c, cl_program program) {
     size_t size = 0;
     c->api.clGetProgramBuildInfo(program, c->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(size + 1, 1);
     if (log) c->api.clGetProgramBuildInfo(program, c->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    gki_error("OpenCL could not build the kernels:\n%s", log ? log : "");
-    free(log);
+    return log;
 }
 
 static cl_program finish_program(const gki_opencl *c, cl_program program, cl_int result, gki_build_options options) {
@@ -201,7 +200,9 @@ static cl_program finish_program(const gki_opencl *c, cl_program program, cl_int
              : rounds          ? "-cl-fp32-correctly-rounded-divide-sqrt"
                                : "");
     if (c->api.clBuildProgram(program, 1, &c->device, flags, NULL, NULL) == CL_SUCCESS) return program;
-    report_log(c, program);
+    char *log = gki_opencl_log(c, program);
+    gki_error("OpenCL could not build the kernels:\n%s", log ? log : "");
+    free(log);
     c->api.clReleaseProgram(program);
     return NULL;
 }
@@ -215,8 +216,7 @@ static void *load(void *state, gki_bytes binary, gki_build_options options) {
     return finish_program(c, program, result, options);
 }
 
-/* It ends in a NUL that its size leaves out, or is empty. */
-static gki_bytes binary_of(const gki_opencl *c, cl_program program) {
+gki_bytes gki_opencl_binary(const gki_opencl *c, cl_program program) {
     cl_device_id devices[GKI_MAX_DEVICES] = {0};
     size_t sizes[GKI_MAX_DEVICES] = {0}, own = 0;
     void *binaries[GKI_MAX_DEVICES] = {0};
@@ -240,7 +240,7 @@ static void *build(void *state, const char *source, gki_build_options options, g
     gki_bytes mended = {0};
     cl_program program = c->api.clCreateProgramWithSource(c->context, 1, &source, NULL, &result);
     if (!(program = finish_program(c, program, result, options))) return NULL;
-    *binary = binary_of(c, program);
+    *binary = gki_opencl_binary(c, program);
     GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_VENDOR_ID, vendor);
     if (vendor != NVIDIA_VENDOR) return program;
     /* NVIDIA's binary is PTX. */

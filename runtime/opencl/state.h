@@ -44,6 +44,10 @@ typedef struct gki_opencl {
 /* On failure, the message is "OpenCL could not `action`", and why. */
 gk_status gki_opencl_check(cl_int result, const char *action);
 
+/* Both are to be freed. The log may be NULL; the binary is empty, or followed by a NUL. */
+char *gki_opencl_log(const gki_opencl *c, cl_program program);
+gki_bytes gki_opencl_binary(const gki_opencl *c, cl_program program);
+
 static inline cl_mem gki_opencl_memory(uintptr_t memory) {
     return (cl_mem)memory; /* NOLINT(performance-no-int-to-ptr) */
 }
