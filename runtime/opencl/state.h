@@ -17,6 +17,7 @@
     X(clCreateBuffer) X(clCreateSubBuffer) X(clRetainMemObject) X(clReleaseMemObject) X(clGetMemObjectInfo)            \
     X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer)                       \
     X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clCreateImage) X(clEnqueueCopyBufferToImage)                    \
+    X(clEnqueueCopyBufferRect)                                                                                         \
     X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramBuildInfo)               \
     X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel) X(clReleaseKernel) X(clGetKernelWorkGroupInfo)           \
     X(clGetKernelInfo) X(clGetKernelArgInfo) X(clSetKernelArg) X(clEnqueueNDRangeKernel)

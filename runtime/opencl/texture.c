@@ -22,21 +22,42 @@ static gk_status make(void *state, gk_texture *texture, const size_t extents[3])
     cl_image_desc form = {KINDS[texture->shape.rank - 1], extents[0], extents[1], extents[2]};
     cl_int result = CL_SUCCESS;
     texture->handle = (uintptr_t)c->api.clCreateImage(c->context, CL_MEM_READ_ONLY, &format, &form, NULL, &result);
+    /* OpenCL 1.2 promises only four channels, and PoCL lacks two. `storage` then holds the elements spread out. */
+    if (result != CL_SUCCESS && format.image_channel_order != CL_RGBA) {
+        format.image_channel_order = CL_RGBA;
+        texture->storage = c->api.clCreateBuffer(
+            c->context, CL_MEM_READ_WRITE, texture->bytes / (size_t)GK_TYPE_LANES(texture->type) * 4, NULL, &result);
+        if (result == CL_SUCCESS)
+            texture->handle =
+                (uintptr_t)c->api.clCreateImage(c->context, CL_MEM_READ_ONLY, &format, &form, NULL, &result);
+        if (result != CL_SUCCESS && texture->storage) c->api.clReleaseMemObject(texture->storage);
+    }
     return gki_opencl_check(result, "make a texture");
 }
 
 static gk_status fill(void *state, const gk_texture *texture, const size_t extents[3], gki_address from) {
     static const size_t ORIGIN[3] = {0};
     gki_opencl *c = state;
+    cl_int result = CL_SUCCESS;
     c->has_unsent_work = true;
-    return gki_opencl_check(c->api.clEnqueueCopyBufferToImage(c->queue, gki_opencl_memory(from.memory),
-                                                              gki_opencl_memory(texture->handle), from.offset, ORIGIN,
-                                                              extents, 0, NULL, NULL),
-                            "fill a texture");
+    if (texture->storage) {
+        size_t element = gk_type_size(texture->type), spread = 4 * gk_type_size(GK_TYPE_BASE(texture->type));
+        result = c->api.clEnqueueCopyBufferRect(
+            c->queue, gki_opencl_memory(from.memory), texture->storage, (size_t[]){from.offset, 0, 0}, ORIGIN,
+            (size_t[]){element, texture->bytes / element, 1}, element, 0, spread, 0, 0, NULL, NULL);
+        from = (gki_address){(uintptr_t)texture->storage, 0};
+    }
+    if (result == CL_SUCCESS)
+        result = c->api.clEnqueueCopyBufferToImage(c->queue, gki_opencl_memory(from.memory),
+                                                   gki_opencl_memory(texture->handle), from.offset, ORIGIN, extents, 0,
+                                                   NULL, NULL);
+    return gki_opencl_check(result, "fill a texture");
 }
 
 static void release(void *state, gk_texture *texture) {
-    ((gki_opencl *)state)->api.clReleaseMemObject(gki_opencl_memory(texture->handle));
+    const gki_opencl *c = state;
+    c->api.clReleaseMemObject(gki_opencl_memory(texture->handle));
+    if (texture->storage) c->api.clReleaseMemObject(texture->storage);
 }
 
 const gki_texture_driver gki_opencl_textures = {largest, make, fill, release};
