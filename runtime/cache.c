@@ -37,38 +37,43 @@ static bool entry_path(XXH128_hash_t key, char path[GKI_PATH_BYTES]) {
     return false;
 }
 
-static void *load_entry(gk_device *device, const char *path, XXH128_hash_t key, gki_build_options options) {
+gki_bytes gki_cache_get(const gk_device *device, const char *source, gki_build_options options) {
+    char path[GKI_PATH_BYTES];
+    XXH128_hash_t key = key_of(device, source, options);
     size_t size = 0;
     entry_head head;
-    char *bytes = gki_read_own_file(path, MAX_CACHE_BYTES, &size);
-    void *program = NULL;
+    char *bytes = entry_path(key, path) ? gki_read_own_file(path, MAX_CACHE_BYTES, &size) : NULL;
     if (bytes && size > sizeof head) {
-        gki_bytes binary = {bytes + sizeof head, size - sizeof head};
+        size -= sizeof head;
         memcpy(&head, bytes, sizeof head);
-        if (XXH128_isEqual(head.key, key) && XXH128_isEqual(head.checksum, XXH3_128bits(binary.data, binary.size)))
-            program = device->driver->load(device->state, binary, options);
+        if (XXH128_isEqual(head.key, key) && XXH128_isEqual(head.checksum, XXH3_128bits(bytes + sizeof head, size))) {
+            gki_touch_file(path);
+            return (gki_bytes){memmove(bytes, bytes + sizeof head, size), size};
+        }
     }
     free(bytes);
-    if (program) gki_touch_file(path);
-    return program;
+    return (gki_bytes){0};
+}
+
+void gki_cache_put(const gk_device *device, const char *source, gki_build_options options, gki_bytes binary) {
+    char path[GKI_PATH_BYTES];
+    entry_head head = {key_of(device, source, options), XXH3_128bits(binary.data, binary.size)};
+    if (!entry_path(head.key, path)) return;
+    gki_replace_file(path, &head, sizeof head, binary.data, binary.size);
+    /* Looking through a full cache takes as long as a small build, so only some builds do. */
+    *strrchr(path, '/') = '\0';
+    if (head.key.low64 % TRIM_EVERY == 0 || binary.size >= LARGE_ENTRY)
+        gki_trim_folder(path, ".gkbin", MAX_CACHE_BYTES);
 }
 
 void *gki_build_cached(gk_device *device, const char *source, gki_build_options options) {
-    char path[GKI_PATH_BYTES];
-    entry_head head = {key_of(device, source, options)};
-    bool usable = entry_path(head.key, path);
-    void *program = usable ? load_entry(device, path, head.key, options) : NULL;
+    gki_bytes binary = gki_cache_get(device, source, options);
+    void *program = binary.size ? device->driver->load(device->state, binary, options) : NULL;
+    free(binary.data);
     if (program) return program;
-    gki_bytes binary = {0};
+    binary = (gki_bytes){0};
     program = device->driver->build(device->state, source, options, &binary);
-    if (program && usable && binary.size) {
-        head.checksum = XXH3_128bits(binary.data, binary.size);
-        gki_replace_file(path, &head, sizeof head, binary.data, binary.size);
-        /* Looking through a full cache takes as long as a small build, so only some builds do. */
-        *strrchr(path, '/') = '\0';
-        if (head.key.low64 % TRIM_EVERY == 0 || binary.size >= LARGE_ENTRY)
-            gki_trim_folder(path, ".gkbin", MAX_CACHE_BYTES);
-    }
+    if (program && binary.size) gki_cache_put(device, source, options, binary);
     free(binary.data);
     return program;
 }
