@@ -76,13 +76,13 @@ class Simulation(Gallery):
 
         p = places(given["h"], given["w"], 2)
         offsets = (p[..., None] - at @ [1, 1j]) / radius
-        nearest = abs(offsets).argmin(axis=-1)
-        q = np.take_along_axis(offsets, nearest[..., None], -1)[..., 0]
+        front = np.where(abs(offsets) < 1, np.arange(len(at)), 0).max(axis=-1)
+        q = np.take_along_axis(offsets, front[..., None], -1)[..., 0]
         normal = unit(vectors(q.real, q.imag, np.sqrt(np.maximum(1 - abs(q) ** 2, 0))))
         lit = np.maximum(normal @ [-0.48, 0.6, 0.64], 0)[..., None]
-        ball = (0.03 + palette(0.25 + 0.5 * nearest / len(at))) * (0.1 + lit**2) + 0.6 * lit**40
+        ball = (0.03 + palette(0.25 + 0.5 * front / len(at))) * (0.1 + lit**2) + 0.6 * lit**40
         back = np.multiply.outer(1.3 - p.imag, [0.01, 0.014, 0.03])
-        self.looks_like("balls.png", mix(ball, back, ramp(0.92, 1.04, abs(q))), 2, 0.9999)
+        self.looks_like("balls.png", mix(ball, back, ramp(0.88, 1, abs(q))), 2, 0.9999)
 
         # Collisions magnify rounding, so the reference follows a short stretch that has some.
         later = self.again(0, "at velocity", at=at, velocity=velocity, time=1, steps=60)
