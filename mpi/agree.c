@@ -63,6 +63,6 @@ gk_status gki_mpi_agree(MPI_Comm comm, const char *function, gk_status status, s
     for (size_t i = 0; i < count && i < MAX_VALUES; i++)
         if (all.least[i] != ~all.greatest[i])
             return gki_mpi_error("%s: the ranks' arguments differ (%lld and %lld)", function, (long long)all.least[i],
-                                 (long long)~all.greatest[i]);
+                                 ~(long long)all.greatest[i]);
     return GK_OK;
 }

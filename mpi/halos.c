@@ -112,9 +112,9 @@ static gk_status take_steps(gk_entry *entry, size_t count, const gk_argument arg
 gk_status gk_mpi_iterate(gk_mpi_grid *grid, int64_t steps, gk_entry *entry, size_t count,
                          const gk_argument arguments[]) {
     if (!grid) return gki_mpi_null_argument(__func__);
-    gk_status status = !entry || !arguments ? gki_mpi_null_argument(__func__)
-                       : steps < 0          ? gki_mpi_error("%s: %lld steps are wanted", __func__, (long long)steps)
-                                            : check_call(grid, entry, count, arguments);
+    if (!entry || !arguments) return GKI_MPI_AGREE(grid->comm, gki_mpi_null_argument(__func__), 0);
+    gk_status status = steps < 0 ? gki_mpi_error("%s: %lld steps are wanted", __func__, (long long)steps)
+                                 : check_call(grid, entry, count, arguments);
     int64_t arrays = 0;
     for (size_t i = 0; i < count && status == GK_OK; i++) arrays += array_of(grid, &arguments[i]) != NULL;
     if (GKI_MPI_AGREE(grid->comm, status, steps, arrays) != GK_OK || status != GK_OK) return GK_FAILED;
