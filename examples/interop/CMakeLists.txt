@@ -2,7 +2,7 @@
 # They read their kernels from this folder, so run them in it.
 find_package(OpenGL QUIET COMPONENTS OpenGL EGL)
 
-# example(NAME NEEDS targets... [ARGUMENTS words...]) builds NAME.c if the targets exist, and links it with them.
+# example(NAME NEEDS targets... [ARGUMENTS words...] [RANKS n]) builds NAME.c if the targets exist, and links it with them.
 function(example name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "RANKS" "NEEDS;ARGUMENTS")
   foreach(target IN LISTS arg_NEEDS)
@@ -15,7 +15,7 @@ function(example name)
   gk_own_target(example_${name})
   target_link_libraries(example_${name} PRIVATE gk::gk m ${arg_NEEDS})
   if(arg_RANKS)
-    gk_mpi_test(example.${name} ${arg_RANKS} example_${name})
+    gk_mpi_test(example.${name} ${GK_MPIRUN} ${arg_RANKS} $<TARGET_FILE:example_${name}>)
   else()
     add_test(NAME example.${name} COMMAND example_${name} ${arg_ARGUMENTS} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   endif()
@@ -38,4 +38,4 @@ example(volume NEEDS OpenGL::OpenGL OpenGL::EGL ARGUMENTS "${raw}" 40 48 56)
 set_tests_properties(example.volume_file PROPERTIES FIXTURES_SETUP phantom)
 set_tests_properties(example.volume PROPERTIES FIXTURES_REQUIRED phantom)
 
-example(mpi_heat NEEDS gk::mpi RANKS 3)
+example(mpi_heat NEEDS gk::mpi RANKS 2)

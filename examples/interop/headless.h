@@ -40,11 +40,4 @@ static inline void say_how_it_is_shared(const gk_device *on, const gk_gl_buffer 
     printf("%s to %s, %s%s\n", gk_device_describe(on)->id, glGetString(GL_RENDERER), how, obstacle);
 }
 
-static inline void close_headless(void) {
-    EGLDisplay display = eglGetCurrentDisplay();
-    eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
-    eglTerminate(display);
-    eglReleaseThread();
-}
-
 #endif

@@ -64,7 +64,5 @@ int main(void) {
     expect_within("frames of the wave, largest error in grey levels", error, 1);
 
     gk_gl_buffer_free(vertices);
-    int status = finish();
-    close_headless();
-    return status;
+    return finish();
 }

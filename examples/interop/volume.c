@@ -90,7 +90,5 @@ int main(int argc, char **argv) {
     if (argc > 5) save_picture(argv[5]);
 
     free(voxels), gk_texture_free(density), gk_gl_buffer_free(pixels);
-    int status = finish();
-    close_headless();
-    return status;
+    return finish();
 }

@@ -42,7 +42,11 @@ gk_device *gki_opencl_open_for_gl(const gk_device *device, const gki_gl *gl) {
 
 static bool was_made_for_gl(const gki_opencl *c) {
     cl_context_properties properties[64] = {0};
-    c->api.clGetContextInfo(c->context, CL_CONTEXT_PROPERTIES, sizeof properties, properties, NULL);
+    size_t bytes = 0;
+    /* PoCL 3.1 crashes if it is asked for the properties of a context that has none. */
+    c->api.clGetContextInfo(c->context, CL_CONTEXT_PROPERTIES, 0, NULL, &bytes);
+    if (bytes > sizeof *properties)
+        c->api.clGetContextInfo(c->context, CL_CONTEXT_PROPERTIES, sizeof properties, properties, NULL);
     for (size_t i = 0; i < sizeof properties / sizeof *properties && properties[i]; i += 2)
         if (properties[i] == CL_GL_CONTEXT_KHR) return true;
     return false;

@@ -7,6 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define SANITIZED(call) call
+const char *__lsan_default_suppressions(void) { return "leak:libpmix"; }
+#else
+#define SANITIZED(call)
+#endif
+
 static int rank, ranks;
 static gk_device *device;
 static gk_module *rules;
@@ -165,6 +173,7 @@ static void test_reductions(void) {
     expect_total(grid, GK_MPI_PRODUCT, GK_FLOAT, own, &product);
     expect_total(grid, GK_MPI_MAX, float2, own, (float[]){n + 1, -0.0F});
     expect_total(grid, GK_MPI_MIN, float2, own, (float[]){2, -(n - 1)});
+    expect_total(grid, GK_MPI_MAX, GK_HALF, &(uint16_t){0x3c00 + rank}, &(uint16_t){0x3c00 + ranks - 1});
     expect_total(grid, GK_MPI_MAX, GK_BOOL, &(bool){rank == ranks - 1}, &(bool){true});
 
     gk_buffer *partial = gk_buffer_new(device, GK_FLOAT, GK_SHAPE(2), (float[]){rank ? 1 : NAN, rank == 1 ? NAN : 1});
@@ -242,7 +251,9 @@ static void test_devices(void) {
 
 int main(int argc, char **argv) {
     bool refused_early = !gk_mpi_device_open(MPI_COMM_WORLD, NULL) && strstr(gk_error(), "MPI_Init");
+    SANITIZED(__lsan_disable());
     MPI_Init(&argc, &argv);
+    SANITIZED(__lsan_enable());
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     EXPECT(refused_early);
@@ -265,5 +276,7 @@ int main(int argc, char **argv) {
 
     gk_module_free(rules);
     gk_device_close(device);
+    rules = NULL, device = NULL;
+    SANITIZED(__lsan_do_leak_check());
     return MPI_Finalize();
 }

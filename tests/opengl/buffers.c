@@ -1,4 +1,4 @@
-/* <gk/gl.h>, on a context of the kind that the argument names: egl, es or glx. */
+/* <gk/gl.h>, on a context of the kind that the argument names: egl, es or glx. `shared` is egl with sharing_layer.c. */
 #include "examples/interop/headless.h"
 #include "tests/support/support.h"
 
@@ -15,7 +15,7 @@ static const char SOURCE[] = "kernel bump(int x[n], int by) over (i < n) { if (i
 
 static gk_device *device;
 static gk_module *module;
-static bool is_es;
+static bool is_es, must_share;
 
 static gk_entry *kernel(const char *name) { return gk_module_entry(module, name); }
 
@@ -54,7 +54,10 @@ static void each_side_sees_what_the_other_wrote(void **state) {
     bool shared = gk_gl_is_shared(buffer, &obstacle);
     print_message("%s, %s: %s\n", gk_device_describe(device)->id, glGetString(GL_VERSION),
                   shared ? "shared" : obstacle);
-    assert_true(shared == !obstacle[0]);
+    /* Pins: CUDA shares with a context of NVIDIA's driver. */
+    must_share |=
+        gk_device_describe(device)->target == GK_CUDA && strstr((const char *)glGetString(GL_VENDOR), "NVIDIA");
+    assert_true(shared == !obstacle[0] && shared >= must_share);
     for (int round = 1; round < 4; round++) {
         update(buffer, 10);
         assert_holds(10 * round, 2, N);
@@ -194,6 +197,7 @@ int main(int argc, char **argv) {
     const char *kind = argc > 1 ? argv[1] : "egl";
     bool is_glx = strcmp(kind, "glx") == 0;
     is_es = strcmp(kind, "es") == 0;
+    must_share = strcmp(kind, "shared") == 0;
     if (gk_gl_device_open(NULL) || !strstr(gk_error(), "no current OpenGL context")) return 1;
     if (!(is_glx ? open_glx() : open_headless(1, 1) && (!is_es || switch_to_es()))) {
         printf("skipped: there is no %s context\n", kind);
@@ -202,6 +206,5 @@ int main(int argc, char **argv) {
     int failed = cmocka_run_group_tests(tests, set_up, NULL);
     gk_module_free(module);
     gk_device_close(device);
-    if (!is_glx) close_headless();
     return failed;
 }
