@@ -14,7 +14,7 @@ typedef struct call {
     const gk_argument *arguments;
     gki_slot values[MAX_PARAMETERS];
     size_t bytes[MAX_PARAMETERS];
-    bool wide, has_host_arrays;
+    bool wide, has_host_arrays, lends_textures;
 } call;
 
 static _Noreturn void refuse(const call *c, size_t index) {
@@ -60,6 +60,7 @@ static void take_array(call *c, size_t index, const gki_type *element) {
     *view = (gki_view){buffer ? buffer->start : (gki_address){0}, buffer ? buffer->shape : argument->shape};
     c->bytes[index] = gk_buffer_bytes(buffer);
     c->has_host_arrays |= !buffer;
+    c->lends_textures |= (c->parameters->kids[index]->flags & GKI_TEXTURE) != 0;
     if (!buffer && gki_array_bytes(name, gk_type_size(type), &view->shape, &c->bytes[index]) != GK_OK)
         gki_must(cx, gki_array_bytes(gki_format(cx, "%s: '%s'", c->entry->name, name), gk_type_size(type), &view->shape,
                                      &c->bytes[index]));
@@ -91,6 +92,7 @@ static void take_texture(call *c, size_t index) {
 static void take_arguments(call *c, bool inferring) {
     for (size_t i = 0; i < c->parameters->count; i++) {
         const gki_type *type = c->parameters->kids[i]->type;
+        c->values[i].origin = (unsigned)i + 1;
         if (!gki_is_reference(type))
             take_value(c, i, type);
         else if (inferring && c->arguments[i].kind == GK_NO_ARGUMENT)
@@ -171,8 +173,35 @@ static void open_call(call *c, gk_entry *entry, const gk_argument arguments[]) {
     c->parameters = entry->source->kids[GKI_PARAMETERS];
     c->arguments = arguments;
     c->wide = entry->variant->always_wide;
-    c->has_host_arrays = false;
+    c->has_host_arrays = c->lends_textures = false;
     memset(c->bytes, 0, c->parameters->count * sizeof c->bytes[0]);
+}
+
+/* Whether every array can be used where it is. */
+static bool is_direct(const call *c) {
+    for (size_t i = 0; i < c->parameters->count; i++)
+        for (size_t j = 0; j < i && c->bytes[i]; j++)
+            if (overlap(c, i, j) && (is_writable(c, i) || is_writable(c, j))) return false;
+    return !c->has_host_arrays && !c->lends_textures;
+}
+
+static void run_plan(call *c, bool direct, gk_texture **lent) {
+    gki_program **programs = c->entry->variant->programs;
+    gki_routine *routine = NULL;
+    c->entry->module->device->trace = (gki_trace){0};
+    for (;; c->wide = true) {
+        routine = bind(c, c->wide);
+        gki_match_shapes(programs[c->wide], routine, NULL);
+        if (c->wide || gki_fits_narrow(programs[0], routine)) break;
+    }
+    for (size_t i = 0; !direct && i < c->parameters->count; i++) {
+        if (!gki_is_array_argument(&c->arguments[i])) continue;
+        stage(c, routine, i);
+        if (c->parameters->kids[i]->flags & GKI_TEXTURE) make_texture(c, routine, i, lent);
+    }
+    gki_run(programs[c->wide], routine);
+    if (c->has_host_arrays) copy_back(c, routine);
+    if (direct) gki_remember(&c->entry->replay, programs[c->wide], c->parameters, c->values);
 }
 
 static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture **lent) {
@@ -181,19 +210,9 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture 
     frame.function = entry->name;
     open_call(&c, entry, arguments);
     take_arguments(&c, false);
-    gki_routine *routine = NULL;
-    for (;; c.wide = true) {
-        routine = bind(&c, c.wide);
-        gki_match_shapes(entry->variant->programs[c.wide], routine, NULL);
-        if (c.wide || gki_fits_narrow(entry->variant->programs[0], routine)) break;
-    }
-    for (size_t i = 0; i < c.parameters->count; i++) {
-        if (!gki_is_array_argument(&arguments[i])) continue;
-        stage(&c, routine, i);
-        if (c.parameters->kids[i]->flags & GKI_TEXTURE) make_texture(&c, routine, i, lent);
-    }
-    gki_run(entry->variant->programs[c.wide], routine);
-    if (c.has_host_arrays) copy_back(&c, routine);
+    bool direct = is_direct(&c),
+         may_replay = direct && (!c.wide || entry->replay.program == entry->variant->programs[1]);
+    if (!may_replay || !gki_replay_call(&entry->replay, c.parameters, c.values)) run_plan(&c, direct, lent);
     GKI_LEAVE(NULL);
     return GK_OK;
 }

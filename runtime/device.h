@@ -34,6 +34,14 @@ struct gk_stream {
     char orphaned_fault[1024]; /* one whose module or stream was freed before anyone waited. Keeping it cannot fail */
 };
 
+/* What the running call's plan has done so far. */
+typedef struct gki_trace {
+    uint64_t looked_at; /* a bit for each argument whose value it has used */
+    size_t launches;
+    struct gki_routine *kernel; /* of the last */
+    bool is_spoiled;            /* it has read memory or taken scratch */
+} gki_trace;
+
 struct gk_device {
     const gki_driver *driver;
     void *state;
@@ -46,6 +54,7 @@ struct gk_device {
     struct gki_choice *choices; /* of the threads that use another than the first */
     struct gki_pinned *pinned;
     gki_scratch *in_use;
+    gki_trace trace;
     gk_launch_report *report;
     void *report_data;
 };

@@ -1,6 +1,8 @@
 /* Launching one kernel: its grid, the device's limits, and its arguments in the order of backends/unit.h. */
 #include "runtime/plan.h"
 
+#include <string.h>
+
 enum { MAX_THREADS = 1024, MAX_THREADS_IN_Z = 64, MAX_GRID_DEPTH = 65535 };
 
 typedef struct launcher {
@@ -66,24 +68,20 @@ static void pass_arguments(launcher *l) {
 }
 
 /* False if there is nothing to launch, which a driver would call an error. */
-static bool choose_grid(launcher *l) {
-    const gk_node *kernel = l->routine->source;
+static bool choose_grid(gki_program *program, gki_routine *routine) {
+    const gk_node *kernel = routine->source;
+    gki_activation a = {program, routine->slots};
     int64_t counts[6];
     size_t used = 0;
     GKI_EACH (ranges, kernel->kids[GKI_LAUNCH]) {
         GKI_EACH (range, ranges) {
-            int64_t first =
-                gki_present(range->kids[0]) ? gki_evaluate(&l->activation, range->kids[0], range->type).integer : 0;
-            int64_t end = gki_evaluate(&l->activation, range->kids[1], range->type).integer;
+            int64_t first = gki_present(range->kids[0]) ? gki_evaluate(&a, range->kids[0], range->type).integer : 0;
+            int64_t end = gki_evaluate(&a, range->kids[1], range->type).integer;
             if (end <= first) return false;
             if (__builtin_sub_overflow(end, first, &counts[used++])) counts[used - 1] = INT64_MAX;
         }
     }
-    gki_grid grid = gki_launch_grid(kernel, counts);
-    for (int axis = 0; axis < 3; axis++) {
-        l->launch.blocks[axis] = grid.blocks[axis];
-        l->launch.threads[axis] = grid.threads[axis];
-    }
+    routine->grid = gki_launch_grid(kernel, counts);
     return true;
 }
 
@@ -120,24 +118,51 @@ gk_status gki_launch_timed(gk_device *device, gki_function *function, gki_launch
     return GK_OK;
 }
 
-void gki_launch_kernel(gki_program *program, gki_routine *kernel) {
-    gk_device *device = program->device;
-    gk_context *cx = program->unit.cx;
-    launcher l;
-    l.activation = (gki_activation){program, kernel->slots};
-    l.routine = kernel;
-    l.launch.count = l.launch.shared_bytes = 0;
-    if (!choose_grid(&l)) return;
-    if (!program->handle) gki_program_build(program);
-    if (!kernel->function.handle)
-        gki_must(cx, device->driver->find(device->state, program->handle, kernel->kernel->symbol, &kernel->function));
-    pass_arguments(&l);
-    check_limits(&l);
+static void prepare(launcher *l, gki_program *program, gki_routine *kernel) {
+    l->activation = (gki_activation){program, kernel->slots};
+    l->routine = kernel;
+    l->launch.count = l->launch.shared_bytes = 0;
+    memcpy(l->launch.blocks, kernel->grid.blocks, sizeof l->launch.blocks);
+    memcpy(l->launch.threads, kernel->grid.threads, sizeof l->launch.threads);
+    pass_arguments(l);
+}
+
+static void start(launcher *l) {
+    gk_device *device = l->activation.program->device;
+    gki_routine *kernel = l->routine;
+    gk_context *cx = kernel->source->cx;
     if (device->report) {
         gki_place place = gki_locate(cx, kernel->source->span.begin);
         gki_must(cx,
-                 gki_launch_timed(device, &kernel->function, &l.launch, kernel->source->name, place.path, place.line));
+                 gki_launch_timed(device, &kernel->function, &l->launch, kernel->source->name, place.path, place.line));
     } else {
-        gki_must(cx, device->driver->launch(device->state, &kernel->function, &l.launch));
+        gki_must(cx, device->driver->launch(device->state, &kernel->function, &l->launch));
     }
+}
+
+void gki_launch_kernel(gki_program *program, gki_routine *kernel) {
+    gk_device *device = program->device;
+    launcher l;
+    if (!choose_grid(program, kernel)) {
+        /* Its frame may be that of an earlier launch no longer. */
+        device->trace.is_spoiled |= device->trace.kernel == kernel;
+        return;
+    }
+    if (!program->handle) gki_program_build(program);
+    if (!kernel->function.handle)
+        gki_must(program->unit.cx,
+                 device->driver->find(device->state, program->handle, kernel->kernel->symbol, &kernel->function));
+    prepare(&l, program, kernel);
+    check_limits(&l);
+    start(&l);
+    device->trace.launches++;
+    device->trace.kernel = kernel;
+    /* A report may have made calls of its own. */
+    device->trace.is_spoiled |= device->report != NULL;
+}
+
+void gki_launch_again(gki_program *program, gki_routine *kernel) {
+    launcher l;
+    prepare(&l, program, kernel);
+    start(&l);
 }

@@ -52,6 +52,7 @@ void gki_free_idle_scratch(gk_stream *stream, size_t at_least_bytes) {
 gk_status gki_take_scratch(gk_device *device, size_t bytes, uintptr_t *memory) {
     gki_scratch **best = NULL, *piece = NULL;
     size_t size = bytes < LARGE_SCRATCH ? GRANULE : padded(bytes);
+    device->trace.is_spoiled = true;
     while (size < bytes) size *= 2;
     for (gki_scratch **link = &device->stream->idle; *link; link = &(*link)->next)
         if ((*link)->bytes >= size && (*link)->bytes / 2 < size && (!best || (*link)->bytes < (*best)->bytes))

@@ -21,6 +21,7 @@ struct gk_entry {
     const char *name;
     const gk_node *source; /* checked, unless it is generic */
     gki_routine *routines[2];
+    gki_replay replay;
     gki_map instances; /* of a generic, by their types' names */
 };
 

@@ -89,6 +89,7 @@ static location locate(gki_activation *a, const gk_node *place) {
 static gki_value load(gki_activation *a, const gk_node *place) {
     location l = locate(a, place);
     gki_value bytes = {0};
+    a->program->device->trace.is_spoiled = true;
     if (l.on_host) return gki_load_value(l.on_host + l.view.start.offset, place->type);
     gki_must(place->cx, gki_read_memory(a->program->device, l.view.start, &bytes, place->type->size));
     return gki_load_value(&bytes, place->type);
@@ -117,7 +118,9 @@ static void call_entry(gki_activation *a, const gk_node *call) {
     for (size_t i = 0; i < call->count; i++) {
         const gk_node *parameter = call->decl->kids[GKI_PARAMETERS]->kids[i], *argument = call->kids[i];
         gki_slot *slot = &callee->slots[parameter->slot];
-        if (gki_is_scalar(parameter->type)) {
+        slot->origin = 0;
+        if (gki_is_scalar(parameter->type) &&
+            (argument->kind != GK_NAME || gki_known(argument) || argument->type != parameter->type)) {
             slot->scalar = gki_evaluate(a, argument, parameter->type);
         } else if (argument->kind == GK_NAME) {
             *slot = a->slots[argument->decl->slot];
@@ -151,11 +154,16 @@ static gki_value call_builtin(gki_activation *a, const gk_node *call) {
     return gki_integer_value(true);
 }
 
+static gki_value look_at(const gki_activation *a, const gki_slot *slot) {
+    if (slot->origin) a->program->device->trace.looked_at |= UINT64_C(1) << (slot->origin - 1);
+    return slot->scalar;
+}
+
 static gki_value value_of(gki_activation *a, const gk_node *node) {
     gk_node *const *kids = node->kids;
     gki_value result;
     switch (node->kind) {
-    case GK_NAME: return a->slots[node->decl->slot].scalar;
+    case GK_NAME: return look_at(a, &a->slots[node->decl->slot]);
     case GK_SELECT: return gki_evaluate(a, kids[holds(a, kids[0]) ? 1 : 2], node->type);
     case GK_CALL_OF: return node->decl ? call_function(a, node) : call_builtin(a, node);
     case GK_UNARY: {
@@ -193,6 +201,7 @@ static void assign(gki_activation *a, const gk_node *node) {
     const gki_type *type = node->op ? gki_operation_type(node->op, target->type, value->type) : target->type;
     gki_value result = node->op ? apply(a, node, node->op, target, value, type) : gki_evaluate(a, value, type);
     a->slots[target->decl->slot].scalar = gki_convert_value(result, type, target->type);
+    a->slots[target->decl->slot].origin = 0;
 }
 
 static flow execute_all(gki_activation *a, const gk_node *parent) {

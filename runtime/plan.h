@@ -14,10 +14,13 @@ typedef struct gki_view {
 } gki_view;
 
 /* A variable's value. Its declaration's type says which member holds it. */
-typedef union gki_slot {
-    gki_value scalar;
-    const void *bytes; /* of a vector or a struct that the caller passed */
-    gki_view view;
+typedef struct gki_slot {
+    union {
+        gki_value scalar;
+        const void *bytes; /* of a vector or a struct that the caller passed */
+        gki_view view;
+    };
+    unsigned origin; /* one more than the index of the caller's argument that it is, passed on untouched; or 0 */
 } gki_slot;
 
 /* Nothing is recursive, so each function, kernel and program has one frame, made once. */
@@ -26,6 +29,8 @@ typedef struct gki_routine {
     gki_slot *slots;
     const gki_kernel *kernel;
     gki_function function;
+    gki_grid grid;                    /* of its last launch */
+    const struct gki_replay *held_by; /* whose call its frame is still that of */
 } gki_routine;
 
 /* A module lowered for one device and one width of isize. It lives in its tree's context. */
@@ -80,8 +85,25 @@ int64_t gki_shape_count(const gk_shape *shape);
 /* launch.c */
 void gki_launch_kernel(gki_program *program, gki_routine *kernel);
 
+/* The same with the last launch's grid, which has been checked. */
+void gki_launch_again(gki_program *program, gki_routine *kernel);
+
 /* Launches alone on its stream, and tells the device's `report`. */
 gk_status gki_launch_timed(gk_device *device, gki_function *function, gki_launch *launch, const char *name,
                            const char *path, int line);
+
+/* replay.c */
+typedef struct gki_replay {
+    gki_program *program;
+    gki_routine *kernel;
+    uint64_t looked_at;
+    gki_slot *values;
+} gki_replay;
+
+/* Remembers the call that has just run, if the device's trace allows. `values` are its arguments. */
+void gki_remember(gki_replay *replay, gki_program *program, const gk_node *parameters, const gki_slot values[]);
+
+/* False, with nothing done, if this call is not like that one. */
+bool gki_replay_call(const gki_replay *replay, const gk_node *parameters, const gki_slot values[]);
 
 #endif

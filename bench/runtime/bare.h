@@ -7,8 +7,9 @@
 
 typedef struct bare {
     void (*start)(gk_device *device);
-    void (*compile)(long constant); /* y = a * x + y + constant, to a binary */
-    void (*load)(void);             /* the latest binary */
+    const char *head; /* of a plain kernel f(a, x, y, n), up to where it has its index i */
+    void (*compile)(const char *source, const char *path); /* to a binary in that file */
+    void (*load)(const char *path);
     void (*unload)(void);
     void (*launch)(float a, void *x, void *y, int n);
     void (*copy)(void *memory, void *host, size_t bytes, bool to_device);
@@ -20,5 +21,7 @@ extern const bare bare_cuda, bare_opencl;
 enum { BARE_THREADS = 256 };
 
 void must(bool holds, const char *what);
+void save(const char *path, const void *data, size_t bytes);
+size_t restore(const char *path, void *data, size_t capacity);
 
 #endif

@@ -15,8 +15,8 @@ static void start(gk_device *device) {
     stream = gk_stream_handle(gk_device_stream(device));
 }
 
-static void compile(long constant) {
-    char source[512], architecture[32];
+static void compile(const char *source, const char *path) {
+    char architecture[32];
     int major = 0, minor = 0;
     size_t bytes = 0;
     CUdevice device = 0;
@@ -25,19 +25,15 @@ static void compile(long constant) {
     cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     snprintf(architecture, sizeof architecture, "-arch=sm_%d%d", major, minor);
-    snprintf(source, sizeof source,
-             "extern \"C\" __global__ void f(float a, const float *x, float *y, int n) {\n"
-             "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
-             "    if (i < n) y[i] = a * x[i] + y[i] + %ld;\n"
-             "}\n",
-             constant);
     must(!nvrtcCreateProgram(&program, source, "f.cu", 0, NULL, NULL) &&
              !nvrtcCompileProgram(program, 1, (const char *[]){architecture}) && !nvrtcGetCUBINSize(program, &bytes) &&
              bytes <= sizeof cubin && !nvrtcGetCUBIN(program, cubin) && !nvrtcDestroyProgram(&program),
          "NVRTC");
+    save(path, cubin, bytes);
 }
 
-static void load(void) {
+static void load(const char *path) {
+    restore(path, cubin, sizeof cubin);
     must(!cuModuleLoadData(&module, cubin) && !cuModuleGetFunction(&function, module, "f"), "cuModuleLoadData");
 }
 
@@ -57,4 +53,12 @@ static void copy(void *memory, void *host, size_t bytes, bool to_device) {
 
 static void wait_for_all(void) { must(!cuStreamSynchronize(stream), "cuStreamSynchronize"); }
 
-const bare bare_cuda = {start, compile, load, unload, launch, copy, wait_for_all};
+const bare bare_cuda = {start,
+                        "extern \"C\" __global__ void f(float a, const float *x, float *y, int n) {\n"
+                        "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n",
+                        compile,
+                        load,
+                        unload,
+                        launch,
+                        copy,
+                        wait_for_all};

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { N = 4096, MAX_ROUNDS = 101, CALLS = 400, COPY_BYTES = 256 << 20 };
 
@@ -17,6 +18,7 @@ typedef struct bench {
     gk_module *module;
     gk_entry *entry;
     long constant;
+    char path[32];
     bool to_device;
 } bench;
 
@@ -27,6 +29,18 @@ void must(bool holds, const char *what) {
     if (holds) return;
     fprintf(stderr, "%s failed. %s\n", what, gk_error());
     exit(1);
+}
+
+void save(const char *path, const void *data, size_t bytes) {
+    FILE *file = fopen(path, "wb");
+    must(file && fwrite(data, 1, bytes, file) == bytes && fclose(file) == 0, path);
+}
+
+size_t restore(const char *path, void *data, size_t capacity) {
+    FILE *file = fopen(path, "rb");
+    size_t bytes = file ? fread(data, 1, capacity, file) : 0;
+    must(file && fclose(file) == 0, path);
+    return bytes;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -45,30 +59,53 @@ static void compare(bench *b, const char *what, size_t rounds, trial *theirs, tr
     fflush(stdout);
 }
 
-/* From text to a finished call. */
-static double first_call(bench *b) {
+static gk_node *parse(gk_context *cx, long constant) {
     char source[256];
     snprintf(source, sizeof source, "program f(float a, const float x[n], float y[n]) { y = a * x + y + %ld; }",
-             b->constant);
+             constant);
+    return gk_parse(cx, "f.gk", source);
+}
+
+/* From text to a finished call. */
+static double first_call(bench *b) {
     gk_module_free(b->module);
     double start = gk_seconds();
     gk_context *cx = gk_context_new();
-    b->module = gk_module_load(b->device, gk_parse(cx, "f.gk", source));
+    b->module = gk_module_load(b->device, parse(cx, b->constant));
     b->entry = gk_module_entry(b->module, "f");
     must(GK_CALL(b->entry, 2, b->x, b->y[0]) == GK_OK && gk_device_wait(b->device) == GK_OK, "the first call");
     gk_context_free(cx);
     return gk_seconds() - start;
 }
 
-static double bare_compile(bench *b) {
+static double time_compiler(bench *b, const char *source) {
+    must(source, "emitting");
     double start = gk_seconds();
-    b->bare->compile(++b->constant);
-    return gk_seconds() - start;
+    b->bare->compile(source, b->path);
+    double seconds = gk_seconds() - start;
+    b->constant++; /* so that gk does not find this in the vendor's cache */
+    return seconds;
+}
+
+static double compile_gks_kernel(bench *b) {
+    const gk_device_info *info = gk_device_describe(b->device);
+    gk_context *cx = gk_context_new();
+    gk_set_profile(cx, info->profile);
+    double seconds = time_compiler(b, gk_emit(parse(cx, ++b->constant), info->target));
+    gk_context_free(cx);
+    return seconds;
+}
+
+static double compile_plain_kernel(bench *b) {
+    char source[512];
+    snprintf(source, sizeof source, "%s    if (i < n) y[i] = a * x[i] + y[i] + %ld;\n}\n", b->bare->head,
+             ++b->constant);
+    return time_compiler(b, source);
 }
 
 static double bare_first_call(bench *b) {
     double start = gk_seconds();
-    b->bare->load();
+    b->bare->load(b->path);
     b->bare->launch(2, b->x_handle, b->y_handles[0], N);
     b->bare->wait();
     double seconds = gk_seconds() - start;
@@ -85,12 +122,24 @@ static double bare_calls(bench *b) {
     return seconds / CALLS;
 }
 
-static double calls(bench *b) {
+static double call_in_turn(bench *b, gk_buffer *x[2], gk_buffer *y[2]) {
     double start = gk_seconds();
-    for (int i = 0; i < CALLS; i++) must(GK_CALL(b->entry, (float)i, b->x, b->y[i % 2]) == GK_OK, "a call");
+    for (int i = 0; i < CALLS; i++) must(GK_CALL(b->entry, (float)i, x[i % 2], y[i % 2]) == GK_OK, "a call");
     double seconds = gk_seconds() - start;
     must(gk_device_wait(b->device) == GK_OK, "a wait");
     return seconds / CALLS;
+}
+
+static double calls(bench *b) { return call_in_turn(b, (gk_buffer *[]){b->x, b->x}, b->y); }
+
+/* Two sizes take turns, so that no call is like the last. */
+static double unlike_calls(bench *b) {
+    gk_buffer *x[2] = {b->x, gk_buffer_view(b->x, GK_FLOAT, GK_SHAPE(N - 1), 0)};
+    gk_buffer *y[2] = {b->y[0], gk_buffer_view(b->y[1], GK_FLOAT, GK_SHAPE(N - 1), 0)};
+    double seconds = call_in_turn(b, x, y);
+    gk_buffer_free(x[1]);
+    gk_buffer_free(y[1]);
+    return seconds;
 }
 
 static double bare_copy(bench *b) {
@@ -125,6 +174,8 @@ static void prepare(bench *b) {
     if (gk_device_describe(b->device)->target == GK_CUDA) b->bare = &bare_cuda;
 #endif
     b->bare->start(b->device);
+    strcpy(b->path, "/tmp/gk-bench-XXXXXX"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+    must(close(mkstemp(b->path)) == 0, b->path);
     b->constant = time(NULL) % 100000 * 100; /* new to every cache, and exact as a float */
 }
 
@@ -133,12 +184,14 @@ int main(void) {
     prepare(&b);
     const gk_device_info *info = gk_device_describe(b.device);
     printf("%s, %s\n%-44s %12s %12s %9s\n", info->name, info->driver, "", "bare, us", "gk, us", "gk / bare");
-    compare(&b, "a new kernel (bare: the compiler alone)", 9, bare_compile, first_call);
+    compare(&b, "a new kernel (bare: compiling the same)", 9, compile_gks_kernel, first_call);
+    compare(&b, "a new kernel (bare: compiling a plain one)", 9, compile_plain_kernel, first_call);
     compare(&b, "from the disk cache (bare: load and launch)", 41, bare_first_call, first_call);
-    b.bare->load();
+    b.bare->load(b.path);
     compare(&b, "a warm call", MAX_ROUNDS, bare_calls, calls);
+    compare(&b, "a warm call with another size than the last", MAX_ROUNDS, bare_calls, unlike_calls);
     compare(&b, "256 MiB to pinned memory", 15, bare_copy, copy);
     b.to_device = true;
     compare(&b, "256 MiB from pinned memory", 15, bare_copy, copy);
-    return 0;
+    return remove(b.path);
 }

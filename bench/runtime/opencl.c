@@ -3,7 +3,6 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <stdio.h>
 
 static cl_context context;
 static cl_device_id id;
@@ -19,14 +18,7 @@ static void start(gk_device *device) {
     queue = clCreateCommandQueue(context, id, 0, NULL);
 }
 
-static void compile(long constant) {
-    char source[512];
-    snprintf(source, sizeof source,
-             "__kernel void f(float a, __global const float *x, __global float *y, int n) {\n"
-             "    int i = get_global_id(0);\n"
-             "    if (i < n) y[i] = a * x[i] + y[i] + %ld;\n"
-             "}\n",
-             constant);
+static void compile(const char *source, const char *path) {
     cl_program built = clCreateProgramWithSource(context, 1, (const char *[]){source}, NULL, NULL);
     must(!clBuildProgram(built, 1, &id, "", NULL, NULL) &&
              !clGetProgramInfo(built, CL_PROGRAM_BINARY_SIZES, sizeof binary_bytes, &binary_bytes, NULL) &&
@@ -34,9 +26,11 @@ static void compile(long constant) {
              !clGetProgramInfo(built, CL_PROGRAM_BINARIES, sizeof(void *), (void *[]){binary}, NULL) &&
              !clReleaseProgram(built),
          "clBuildProgram");
+    save(path, binary, binary_bytes);
 }
 
-static void load(void) {
+static void load(const char *path) {
+    binary_bytes = restore(path, binary, sizeof binary);
     program = clCreateProgramWithBinary(context, 1, &id, &binary_bytes, (const unsigned char *[]){binary}, NULL, NULL);
     must(!clBuildProgram(program, 1, &id, "", NULL, NULL), "clBuildProgram");
     kernel = clCreateKernel(program, "f", NULL);
@@ -64,4 +58,12 @@ static void copy(void *memory, void *host, size_t bytes, bool to_device) {
 
 static void wait_for_all(void) { must(!clFinish(queue), "clFinish"); }
 
-const bare bare_opencl = {start, compile, load, unload, launch, copy, wait_for_all};
+const bare bare_opencl = {start,
+                          "__kernel void f(float a, __global const float *x, __global float *y, int n) {\n"
+                          "    int i = get_global_id(0);\n",
+                          compile,
+                          load,
+                          unload,
+                          launch,
+                          copy,
+                          wait_for_all};
