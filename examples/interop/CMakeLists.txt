@@ -29,6 +29,17 @@ example(cufft NEEDS CUDA::cufft)
 example(curand NEEDS CUDA::curand)
 example(cusparse_cg NEEDS CUDA::cusparse)
 example(mixed_calls NEEDS CUDA::cudart CUDA::cuda_driver)
+example(templated NEEDS CUDA::toolkit)
+example(row_pointers NEEDS CUDA::toolkit)
+
+set(ptx "${CMAKE_CURRENT_BINARY_DIR}/ptx_add.ptx")
+example(ptx_add NEEDS CUDA::toolkit ARGUMENTS "${ptx}")
+if(TARGET example_ptx_add)
+  add_custom_command(OUTPUT "${ptx}" DEPENDS ptx_add.cu VERBATIM
+                     COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --ptx "${CMAKE_CURRENT_SOURCE_DIR}/ptx_add.cu" -o "${ptx}")
+  target_sources(example_ptx_add PRIVATE "${ptx}")
+endif()
+
 example(sine_wave NEEDS OpenGL::OpenGL OpenGL::EGL)
 
 set(raw "${CMAKE_CURRENT_BINARY_DIR}/phantom.raw")

@@ -60,6 +60,7 @@ static cusparseSpMatDescr_t factor(gk_buffer *values) {
     return lower;
 }
 
+/* cuSPARSE takes the same arguments to size, to plan and to do a job. */
 #define SOLVING(t)                                                                                                     \
     sparse, (t)->operation, &ONE, lower, (t)->in->dense, (t)->out->dense, CUDA_R_64F, CUSPARSE_SPSV_ALG_DEFAULT,       \
         (t)->plan

@@ -3,7 +3,6 @@
 #define EXAMPLE_H
 
 #include <gk/gk.h>
-#include <gk/interop.h>
 
 #include <math.h>
 #include <stdio.h>

@@ -7,8 +7,6 @@
 #include "example.h"
 #include "headless.h"
 
-#include <gk/texture.h>
-
 enum { SIDE = 256, SAMPLES = 128, FRAMES = 2, CHECK_EVERY = 5 };
 
 static int64_t extents[3];

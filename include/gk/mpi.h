@@ -78,14 +78,9 @@ GK_MPI_API gk_status gk_mpi_iterate(gk_mpi_grid *grid, int64_t steps, gk_entry *
                                     const gk_argument arguments[]);
 
 /* The same, with an entry point and its arguments as GK_CALL takes them. */
-#define GK_MPI_ITERATE(grid, steps, ...)                                                                               \
-    GK_MPI_COUNTED(grid, steps,                                                                                        \
-                   GK_COUNT(__VA_ARGS__, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, \
-                            3, 2, 1, 0, ~),                                                                            \
-                   __VA_ARGS__, ~)
-#define GK_MPI_COUNTED(...) GK_MPI_TAGGED(__VA_ARGS__)
+#define GK_MPI_ITERATE(grid, steps, ...) GK_MPI_TAGGED(grid, steps, GK_COUNT(__VA_ARGS__), __VA_ARGS__, ~)
 #define GK_MPI_TAGGED(grid, steps, count, entry, ...)                                                                  \
-    gk_mpi_iterate(grid, steps, entry, count, (gk_argument[]){GK_TAGS##count(__VA_ARGS__)})
+    gk_mpi_iterate(grid, steps, entry, count, GK_TAGS(count, __VA_ARGS__))
 
 /* Reductions. Each rank reduces its own rows into a buffer, and these combine the buffers. */
 
