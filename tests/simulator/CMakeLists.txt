@@ -11,13 +11,28 @@ target_compile_definitions(
 target_include_directories(simulator SYSTEM PRIVATE "${GK_OPENCL_INCLUDE_DIR}")
 target_link_libraries(simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+set(simulated "${CMAKE_COMMAND}" -E env "OCL_ICD_VENDORS=$<TARGET_FILE:simulator>" GK_DEVICE=opencl)
+
 # Runs a test on the simulator. Further arguments are settings.
 function(gk_simulated_test name target)
-  add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E env "OCL_ICD_VENDORS=$<TARGET_FILE:simulator>" GK_DEVICE=opencl
-                                ${ARGN} "$<TARGET_FILE:${target}>")
+  add_test(NAME ${name} COMMAND ${simulated} ${ARGN} "$<TARGET_FILE:${target}>")
 endfunction()
+
+add_test(NAME guards COMMAND ${simulated} "$<TARGET_FILE:language_tests>" "${CMAKE_CURRENT_SOURCE_DIR}/guards.gk")
 
 gk_simulated_test(differential.guarded test_differential GK_DIFFERENTIAL_EMITTED=0 GK_DIFFERENTIAL_SEED=100
                   GK_DIFFERENTIAL_COUNT=24 GK_DIFFERENTIAL_VARIANT=guards)
 gk_simulated_test(differential.wide test_differential GK_DIFFERENTIAL_EMITTED=0 GK_DIFFERENTIAL_SEED=200
                   GK_DIFFERENTIAL_COUNT=16 GK_DIFFERENTIAL_VARIANT=wide)
+
+add_executable(test_allocations allocations.c ${support})
+gk_own_target(test_allocations)
+target_include_directories(test_allocations PRIVATE "${PROJECT_SOURCE_DIR}")
+target_include_directories(test_allocations SYSTEM PRIVATE "${GK_CMOCKA_INCLUDE_DIR}")
+target_compile_definitions(test_allocations PRIVATE "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+target_link_libraries(test_allocations PRIVATE gk::static "${GK_CMOCKA_LIBRARY}" m)
+foreach(name malloc calloc realloc strdup free gki_allocate)
+  target_link_options(test_allocations PRIVATE "LINKER:--wrap=${name}")
+endforeach()
+gk_simulated_test(allocations test_allocations)
+gk_simulated_test(threads.simulated test_threads)
