@@ -83,9 +83,13 @@ static void rules_are_sliced_however_they_are_spelled(void **state) {
         {"uchar", "if (count(a, y, x, (c + 1) % 3) >= 3) a[y][x] = (c + 1) % 3;", "3 states"},
         {"uchar", "int n = count(a, y, x, 1); a[y][x] = c == 3 ? (n == 1 || n == 2 ? 1 : 3) : c ? c + 1 : 0;",
          "4 states"},
+        {"int", "int n = sum(a[j][k] for y - 1 <= j <= y + 1, x - 1 <= k <= x + 1); a[y][x] = (n - c | c) == 3;",
+         "2 states, 13 gates"},
+        {"bool", "int step[2] = {-1, 1}; a[y][x] = any(a[y + step[k]][x - step[k]] for k < 2);", "2 states, 1 gate"},
         {"uchar", "a[y][x] = (c + a[y][x + 1]) % 5;", NULL},
         {"int", "a[y][x] = c / a[y][x + 1];", NULL},
         {"float", "a[y][x] = sin(c + a[y][x + 1]) > 0.9;", NULL},
+        {"bool", "a[y][x] = x == 0 || a[y][x + 1];", "not bit-sliced: its rule treats the edges in a way of its own"},
         {"bool", "a[y][x] = c != a[y][x + 2];", "not bit-sliced: it reads beyond"},
         {"bool", "a[y][x] = a[y][x + 1] != t % 2;", "not bit-sliced: its rule reads the position or the step"},
     };
@@ -254,6 +258,26 @@ static void other_spellings_match_the_plain_lowering(void **state) {
     gk_context_free(cx);
 }
 
+static void tests_for_edges_match_the_plain_lowering(void **state) {
+    static const char *const RULES[] = {
+        "int n = 0; for (int j = y - 1; j <= y + 1; j++) for (int k = x - 1; k <= x + 1; k++)"
+        "    if (j >= 0 && j < h && k >= 0 && k < w) n += a[j][k];"
+        "a[y][x] = n == 3 || (n == 4 && a[y][x]);",
+        "if (y == 0 || y == h - 1 || x < 1 || x >= w - 1) continue; a[y][x] = a[y - 1][x + 1] ^ (a[y][x - 1] | a[y + "
+        "1][x]);"};
+    for (size_t i = 0; i < GKI_COUNT(RULES); i++) {
+        gk_context *cx = gk_context_new();
+        automaton a = {*state, 5, &ELEMENTS[0], 2, 2, {cx}};
+        gki_appendf(&a.source,
+                    "program advance(bool a[h][w], int steps) { for (int t = 0; t < steps; t++) forall (y < h, x < w) "
+                    "{ %s } }\n"
+                    "program p(bool grids[3][h][w], int steps) { advance(grids[1], steps); }\n",
+                    RULES[i]);
+        check_automaton(&a, NULL, true);
+        gk_context_free(cx);
+    }
+}
+
 /* The number of steps serves as the rule's parameter. The second rule goes by a count unless that is 33. */
 static void rules_with_parameters_match_the_plain_lowering(void **state) {
     gk_context *cx = gk_context_new();
@@ -289,6 +313,7 @@ int main(void) {
         cmocka_unit_test(rules_are_sliced_however_they_are_spelled),
         cmocka_unit_test(seeded_rules_match_the_plain_lowering),
         cmocka_unit_test(other_spellings_match_the_plain_lowering),
+        cmocka_unit_test(tests_for_edges_match_the_plain_lowering),
         cmocka_unit_test(rules_with_parameters_match_the_plain_lowering),
     };
     return cmocka_run_group_tests(tests, test_open_device, test_close_device);

@@ -58,6 +58,8 @@ static void say_stage(generator *g, int target) {
     }
     if (pick(&g->seed, 3) == 0) say(g, " + (x + 3 * %s) %% 7", AXES[3 - rank]);
     if (pick(&g->seed, 3) == 0) say(g, " + t %% 5");
+    if (pick(&g->seed, 4) == 0)
+        say(g, " + (x < %d) + 2 * (%s == %s - 1)", 1 + pick(&g->seed, 3), AXES[3 - rank], SIZES[3 - rank]);
     say(g, g->floating ? ";\n" : ";\n            v %%= 251;\n");
     for (int grid = 0; grid < g->written; grid++) {
         if (grid != target && pick(&g->seed, 2)) continue;
@@ -66,6 +68,28 @@ static void say_stage(generator *g, int target) {
         say(g, " = v + %d;\n", grid);
     }
     say(g, "        }\n");
+}
+
+/* A wall or a source: some axes are pinned, near an end or in the middle. */
+static void say_pinned_stage(generator *g) {
+    char ranges[64] = "", cell[64] = "", next[64] = "";
+    int pins = 1 + pick(&g->seed, (1 << g->out->rank) - 1), target = 'a' + pick(&g->seed, g->written);
+    for (int axis = 3 - g->out->rank; axis < 3; axis++, pins >>= 1) {
+        char index[8];
+        int place = pick(&g->seed, 3);
+        snprintf(index, sizeof index,
+                 !(pins & 1)  ? "%s"
+                 : place == 0 ? "0"
+                 : place == 1 ? "%s - 1"
+                              : "%s / 2",
+                 pins & 1 ? SIZES[axis] : AXES[axis]);
+        if (!(pins & 1))
+            snprintf(ranges + strlen(ranges), 16, "%s%s < %s", ranges[0] ? ", " : "", AXES[axis], SIZES[axis]);
+        snprintf(cell + strlen(cell), 20, "[%s]", index);
+        snprintf(next + strlen(next), 20, "[%s + %d]", index, g->margin ? 0 : pick(&g->seed, 3) - 1);
+    }
+    if (ranges[0]) say(g, "        forall (%s)", ranges);
+    say(g, "        %c%s = %c%s / 2 + t %% 3;\n", target, cell, 'a' + pick(&g->seed, GRIDS), next);
 }
 
 static void generate(subject *out, uint64_t seed, int rank) {
@@ -90,8 +114,12 @@ static void generate(subject *out, uint64_t seed, int rank) {
         for (int axis = 0; axis < rank && !g.margin; axis++) say(&g, " %s", MODES[mode < 4 ? mode : pick(&g.seed, 4)]);
         say(&g, ", ");
     }
-    say(&g, "int steps) {\n    for (int t = 2; t < steps + 2; t++) {\n");
+    static const char *const LOOPS[] = {"t = 2; t < steps + 2; t++", "t = steps; t > 0; t--",
+                                        "t = 1; t <= 3 * steps; t += 3"};
+    say(&g, "int steps) {\n    if (%s * w > 0) for (int %s) {\n", rank == 3 ? "d * h" : SIZES[3 - rank],
+        LOOPS[pick(&g.seed, 3)]);
     for (int stage = 0, stages = 1 + (pick(&g.seed, 3) == 0); stage < stages; stage++) say_stage(&g, stage % g.written);
+    if (pick(&g.seed, 2)) say_pinned_stage(&g);
     say(&g, "    }\n}\n");
 }
 
@@ -215,9 +243,110 @@ static void modes_that_are_spelled_out(void **state) {
     check(*state, &S, "cpu", ": blocked in time");
 }
 
+static void walls_and_sources_in_a_program_that_is_called(void **state) {
+    static const subject S = {
+        "program advance(float u[m][n] wrap clamp, float v[m][n], const float k[m][n], float phase) {\n"
+        "    forall (y < m, x < n) u[y][x] += 0.1f * (u[y - 1][x] - u[y][x + 1] + v[y][x]);\n"
+        "    forall (y < m) {\n"
+        "        v[y][0] = u[y][1];\n"
+        "        v[y][n - 1] = k[y][n - 1];\n"
+        "    }\n"
+        "    forall (x < n) u[0][x] = u[1][x];\n"
+        "    u[m / 2][n / 3] += sqrt(phase + 1);\n"
+        "}\n"
+        "program p(float a[h][w], float b[h][w], const float c[h][w], int steps) {\n"
+        "    int t = 0;\n"
+        "    if (h * w == 0) return;\n"
+        "    while (t < 2 * steps) {\n"
+        "        advance(a, b, c, 0.5f * t);\n"
+        "        t += 2;\n"
+        "    }\n"
+        "    b[0][0] = t;\n"
+        "}\n",
+        2,
+        0,
+        {GK_FLOAT, GK_FLOAT, GK_FLOAT}};
+    check(*state, &S, "cpu", ": blocked in time");
+    check(*state, &S, "nvidia", "in registers");
+}
+
+static void parts_tables_and_halves(void **state) {
+    static const subject S = {
+        "const int DY[3] = {0, 1, -1};\n"
+        "const char DX[3] = {1, 0, -2};\n"
+        "program p(float a[h][w], float b[h][w], const float c[h][w], int steps) {\n"
+        "    float f[3][h][w] wrap;\n"
+        "    half g[h][w][2] wrap;\n"
+        "    forall (k < 3, y < h, x < w) f[k][y][x] = a[y][x] + k;\n"
+        "    for (int t = 0; t < steps; t++)\n"
+        "        forall (y < h, x < w) {\n"
+        "            float moved[3], other = g[y][x + 1][1] - g[y - 1][x][0];\n"
+        "            for (int k = 2; k >= 0; k--) moved[k] = f[k][y - DY[k]][x - DX[k]];\n"
+        "            for (int k = 0; k < 3; k++) f[k][y][x] = 0.7f * moved[k] + 0.1f * moved[2 - k];\n"
+        "            g[y][x][0] = 1e-6f * moved[0];\n"
+        "            g[y][x][1] = c[y][x] > 98 ? -1e4f * moved[1] : min(abs(other), 9) + moved[1] / 3;\n"
+        "        }\n"
+        "    forall (y < h, x < w) {\n"
+        "        a[y][x] = f[0][y][x] + f[1][y][x] + f[2][y][x] + 1e6f * g[y][x][0];\n"
+        "        b[y][x] = g[y][x][1];\n"
+        "    }\n"
+        "}\n",
+        2,
+        0,
+        {GK_FLOAT, GK_FLOAT, GK_FLOAT}};
+    check(*state, &S, "gpu", "in registers");
+}
+
+static void edges_that_are_tested_in_rounds(void **state) {
+    static const subject S = {
+        "program p(int a[h][w], int b[h][w], const int c[h][w], int steps) {\n"
+        "    for (int t = 0; t < steps; t++)\n"
+        "        for (int colour = 0; colour < 2; colour++)\n"
+        "            forall (y < h, x < w) {\n"
+        "                if (y == 0 || h - 1 <= y || (x + y) % 2 == colour) continue;\n"
+        "                int left = x > 0 ? x - 1 : w - 1, right = x == w - 1 ? x : x + 1;\n"
+        "                int v = sum(a[j][x] for y - 1 <= j <= y + 1) + a[y][left] + 2 * a[y][right];\n"
+        "                if (x + 2 < w) v += a[y][x + 2];\n"
+        "                a[y][x] = (v + c[y][x]) % 1009;\n"
+        "            }\n"
+        "}\n",
+        2,
+        0,
+        {GK_INT, GK_INT, GK_INT}};
+    check(*state, &S, "cpu", ": blocked in time");
+}
+
+static void loops_that_test_for_convergence_swap_buffers(void **state) {
+    static const subject S = {
+        "program p(int a[h][w], int b[h][w], const int c[h][w], int steps) {\n"
+        "    for (int t = 0; t < steps; t++) {\n"
+        "        int change = 0;\n"
+        "        forall (1 <= y < h - 1, x < w - 1) {\n"
+        "            int v = (a[y - 1][x] + a[y + 1][x] + a[y][x + 1]) / 4;\n"
+        "            change += v != a[y][x];\n"
+        "            if (c[y][x] > 9) a[y][x] = v;\n"
+        "        }\n"
+        "        if (change < h * w / 3) break;\n"
+        "        if (h > 0) a[0] += 1;\n"
+        "    }\n"
+        "    int next[h][w] = c, t = 0;\n"
+        "    while (t < steps) {\n"
+        "        forall (1 <= y < h, 1 <= x < w - 1) next[y][x] = (b[y - 1][x] + b[y][x - 1] + b[y][x + 1]) / 4;\n"
+        "        if (max(abs(next - b)) < 20) break;\n"
+        "        b = next;\n"
+        "        t++;\n"
+        "    }\n"
+        "    a += t;\n"
+        "}\n",
+        2,
+        0,
+        {GK_INT, GK_INT, GK_INT}};
+    check(*state, &S, "cpu", "'b' goes back and forth");
+}
+
 static void a_loop_that_is_not_blocked_says_why(void **state) {
     static const subject S = {"program p(int a[h][w] mirror, int b[h][w], const int c[h][w] zero, int steps) {\n"
-                              "    for (int t = 0; t < steps; t += 2)\n"
+                              "    for (int t = 1; t < steps; t *= 2)\n"
                               "        forall (y < h, x < w) {\n"
                               "            int v = a[y - 2][x] + a[y][x + 3] + c[y + 1][x - 1] + t;\n"
                               "            b[y][x] ^= v;\n"
@@ -228,7 +357,8 @@ static void a_loop_that_is_not_blocked_says_why(void **state) {
                               0,
                               {GK_INT, GK_INT, GK_INT}};
     check(*state, &S, "cpu",
-          "test.gk:2: not blocked in time: the loop does not count up by one to a fixed end\n"
+          "test.gk:2: not blocked in time: the loop does not count to a fixed end\n"
+          "test.gk:2: 'a' goes back and forth between two buffers\n"
           "test.gk:3: a stencil whose inner cells skip the boundary modes");
 }
 
@@ -258,6 +388,10 @@ int main(void) {
         cmocka_unit_test(seeded_rules_match_plain),
         cmocka_unit_test(staggered_fields_through_calls_and_sums),
         cmocka_unit_test(modes_that_are_spelled_out),
+        cmocka_unit_test(walls_and_sources_in_a_program_that_is_called),
+        cmocka_unit_test(parts_tables_and_halves),
+        cmocka_unit_test(edges_that_are_tested_in_rounds),
+        cmocka_unit_test(loops_that_test_for_convergence_swap_buffers),
         cmocka_unit_test(a_loop_that_is_not_blocked_says_why),
         cmocka_unit_test(guards_hold_and_only_for_true_cells),
     };

@@ -1,10 +1,9 @@
 /* The schedule for stencils that turn out to be cellular automata. */
 #include "passes/lower/automata/automaton.h"
-#include "passes/lower/stencil/blocking.h"
 
 #include <stdlib.h>
 
-static int read_at(const gki_automaton *a, int dy, int dx) {
+int gki_read_at(const gki_automaton *a, int dy, int dx) {
     int read = 0;
     while (read < a->reads && (a->offsets[read][GKI_Y] != dy || a->offsets[read][GKI_X] != dx)) read++;
     return read;
@@ -29,7 +28,7 @@ static const char *find_neighbourhood(gki_automaton *a) {
             if (abs(at[axis]) > own->reach) own->reach = abs(at[axis]);
             if (own->reach > (rank == 2 ? 1 : GKI_MAX_REACH)) return "it reads beyond 3 by 3 cells, or 9 in a row";
         }
-        if ((!at[GKI_Y] && !at[GKI_X]) || read_at(a, at[GKI_Y], at[GKI_X]) < a->reads) continue;
+        if ((!at[GKI_Y] && !at[GKI_X]) || gki_read_at(a, at[GKI_Y], at[GKI_X]) < a->reads) continue;
         a->offsets[a->reads][GKI_Y] = at[GKI_Y];
         a->offsets[a->reads++][GKI_X] = at[GKI_X];
     }
@@ -37,49 +36,7 @@ static const char *find_neighbourhood(gki_automaton *a) {
     a->read_of_tap = GKI_NEW(a->l->cx, int, stage->taps.count);
     for (size_t i = 0; i < stage->taps.count; i++) {
         offset_of(a, &stage->taps.items[i], at);
-        a->read_of_tap[i] = read_at(a, at[GKI_Y], at[GKI_X]);
-    }
-    return NULL;
-}
-
-/* Whether the rule does the same to a neighbourhood's mirror image. */
-static bool is_symmetric(const gki_automaton *a, int axis) {
-    int images[GKI_MAX_NEIGHBOURS], sign = axis == GKI_Y ? -1 : 1;
-    for (int read = 0; read < a->reads; read++) {
-        images[read] = read_at(a, sign * a->offsets[read][GKI_Y], -sign * a->offsets[read][GKI_X]);
-        if (images[read] == a->reads) return false;
-    }
-    for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
-        int image = 0;
-        for (int read = 0; read < a->reads; read++) image |= gki_state_read(a, cells, read) << images[read] * a->planes;
-        if (a->next[image] != a->next[cells]) return false;
-    }
-    return true;
-}
-
-static gki_edge edge_for(const gki_automaton *a, int axis, bool covers) {
-    const gki_cell_axis *own = &a->axes[axis];
-    if (!covers) return GKI_EDGE_HOLDS;
-    if (own->mode == GK_NO_BOUNDARY) return GKI_EDGE_FREE;
-    if (own->mode == GK_ZERO) return GKI_EDGE_CLEARS;
-    if (own->mode == GK_WRAP) return GKI_EDGE_REPEATS;
-    /* One cell deep, the nearest edge is the mirror image. */
-    return (own->mode == GK_MIRROR || own->reach == 1) && is_symmetric(a, axis) ? GKI_EDGE_REFLECTS
-                                                                                : GKI_EDGE_REDIRECTS;
-}
-
-static const char *find_edges(gki_automaton *a) {
-    int rank = a->stencil->rank;
-    a->axes[GKI_Y].extent = gki_int(a->l->cx, 1);
-    for (int axis = 2 - rank; axis < 2; axis++) {
-        gki_cell_axis *own = &a->axes[axis];
-        own->extent = a->stencil->grids.items[a->grid].extent[axis + rank - 2];
-        own->first = a->stage->first[axis + rank - 2];
-        own->end = a->stage->end[axis + rank - 2];
-        own->edge = edge_for(a, axis, a->last->covers[axis + rank - 2]);
-        if (own->edge != GKI_EDGE_HOLDS) continue;
-        if (own->mode && own->mode != GK_ZERO) return "it updates part of an axis, and reads past that axis's ends";
-        a->settles = false;
+        a->read_of_tap[i] = gki_read_at(a, at[GKI_Y], at[GKI_X]);
     }
     return NULL;
 }
@@ -90,10 +47,14 @@ static bool has_one_field(const gki_automaton *a) {
     const gki_stage *first = a->stage, *last = a->last;
     const gki_stage *fill = s->stages.items;
     if (s->stages.count > 3 || s->grids.count != (first == last ? 1 : 2)) return false;
+    for (size_t i = 0; i < s->stages.count; i++)
+        if (s->stages.items[i].is_pinned || s->stages.items[i].round_counter) return false;
+    for (size_t i = 0; i < s->grids.count; i++)
+        if (s->grids.items[i].parting || s->grids.items[i].holds_halves) return false;
     if (first == last) return true;
     /* A second grid that the step declares is cleared first, to no effect. */
-    if (fill != first && (fill->taps.count || fill->reads_step || !fill->is_total || fill->outputs.count > 1 ||
-                          fill->outputs.items[0] == a->grid))
+    if (fill != first && (fill->taps.count || fill->reads_step || fill->signals.count || !fill->is_total ||
+                          fill->outputs.count > 1 || fill->outputs.items[0] == a->grid))
         return false;
     if (first->outputs.count > 1 || last->outputs.count > 1 || first->outputs.items[0] == a->grid) return false;
     for (size_t i = 0; i < first->taps.count; i++)
@@ -110,7 +71,9 @@ static bool has_one_field(const gki_automaton *a) {
 static const char *describe(gki_automaton *a) {
     if (!has_one_field(a)) return "its step updates more than one field";
     for (const gki_stage *stage = a->stage; stage <= a->last; stage++) {
-        if (stage->reads_position || stage->reads_step) return "its rule reads the position or the step";
+        if (stage->reads_position || stage->reads_step || stage->signals.count ||
+            (stage->tests.count && (stage != a->stage || stage->inputs.count)))
+            return "its rule reads the position or the step";
         /* A call runs such a rule on neighbourhoods that its grid may never hold, so that must be harmless. */
         if (stage->inputs.count && (a->stage != a->last || !stage->is_total || a->l->cx->options[GK_DEBUG]))
             return gki_format(a->l->cx, "its rule reads '%s', which is no constant", stage->inputs.items[0]->name);
@@ -118,14 +81,14 @@ static const char *describe(gki_automaton *a) {
     const char *obstacle = find_neighbourhood(a);
     if (obstacle) return obstacle;
     if (!gki_find_states(a)) return "its cells are not known to stay within four states";
-    obstacle = find_edges(a);
+    obstacle = gki_find_edges(a);
     return obstacle ? obstacle : gki_build_circuit(a) ? NULL : "its rule takes too much logic";
 }
 
 static gk_node *one_step(const gki_automaton *a) {
     gki_nodes foralls = {0};
     for (size_t i = 0; i < a->stencil->stages.count; i++)
-        GKI_PUSH(a->l->cx, &foralls, a->stencil->stages.items[i].forall);
+        GKI_PUSH(a->l->cx, &foralls, a->stencil->stages.items[i].statement);
     return gki_block(a->l->cx, &foralls);
 }
 
@@ -163,7 +126,7 @@ gk_node *gki_automaton_schedule(gki_stencil *stencil) {
     size_t grid = last->outputs.items[0];
     gki_automaton a = {stencil->l, stencil, last - (stencil->stages.count > 1),
                        last,       grid,    stencil->grids.items[grid].element};
-    if (!stencil->steps || stencil->rank > 2 || !gki_is_scalar(a.element)) return NULL;
+    if (stencil->rank > 2 || !gki_is_scalar(a.element)) return NULL;
     const char *obstacle = describe(&a);
     if (obstacle) {
         if (a.element->size == 1) gki_note(a.l, stencil->source, "not bit-sliced: %s", obstacle);

@@ -43,6 +43,7 @@ typedef struct gki_automaton {
     int reads; /* the last is the cell itself */
     int offsets[GKI_MAX_NEIGHBOURS][2];
     int *read_of_tap;
+    gki_value *arguments; /* room for those of either rule */
 
     int state_count, planes;
     gki_value states[GKI_MAX_STATES]; /* zero is the first, if it is one */
@@ -83,6 +84,15 @@ bool gki_evaluate_call(gki_evaluator *e, const gk_node *function, const gki_valu
 
 /* states.c: finds states that the rule never leaves, and fills in `next`. */
 bool gki_find_states(gki_automaton *a);
+
+/* Runs the rule on a neighbourhood, with these answers to its tests for edges; NULL for those far from any edge. */
+bool gki_next_value(const gki_automaton *a, gki_evaluator *e, int cells, const bool answers[], gki_value *result);
+
+/* edges.c: works out what happens at the ends of each axis. Gives NULL, or why words cannot do that. */
+const char *gki_find_edges(gki_automaton *a);
+
+/* The read at an offset, or `reads` if there is none. */
+int gki_read_at(const gki_automaton *a, int dy, int dx);
 
 /* circuit.c: makes the circuit from `next`. Fails if it would be too large to gain anything. */
 bool gki_build_circuit(gki_automaton *a);

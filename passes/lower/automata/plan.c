@@ -2,7 +2,8 @@
 #include "passes/lower/automata/automaton.h"
 
 static const char PLAN[] = "passes/lower/automata/plan.gk", WORDS[] = "passes/lower/automata/words.gk",
-                  ON_GPU[] = "passes/lower/automata/gpu.gk", ON_CPU[] = "passes/lower/automata/cpu.gk";
+                  ON_GPU[] = "passes/lower/automata/gpu.gk", ON_CPU[] = "passes/lower/automata/cpu.gk",
+                  RELAY[] = "passes/lower/stencil/relay.gk";
 
 enum { PIECE_BYTES = 16, SMALL_LINE_WORDS = 1 << 15, SMALL_PLANE_WORDS = 1 << 17, MANY_GATES = 64 };
 
@@ -107,10 +108,10 @@ static void bind_conversions(planner *p) {
 
 static void bind_grid(planner *p, int group) {
     const gki_automaton *a = p->a;
-    static const char *const NAMES[] = {"left",  "words", "count",  "bits",   "stray", "seen",   "side",
-                                        "depth", "now",   "next",   "top",    "rows",  "width",  "j",
-                                        "k",     "s",     "x",      "r",      "one",   "t",      "tile",
-                                        "tiles", "stack", "strips", "latest", "table", "entries"};
+    static const char *const NAMES[] = {"left",   "words", "count",   "bits", "stray",      "seen",  "side",  "depth",
+                                        "now",    "next",  "top",     "rows", "width",      "j",     "k",     "s",
+                                        "x",      "r",     "one",     "t",    "tile",       "tiles", "stack", "strips",
+                                        "latest", "table", "entries", "pass", "pass_count", "run"};
     static const char *const KERNELS[] = {"clear", "tabulate", "pack", "advance", "unpack"};
     for (size_t i = 0; i < GKI_COUNT(NAMES); i++)
         bind(p, gki_format(p->cx, "$%s", NAMES[i]), gki_fresh_name(a->l, NAMES[i]));
@@ -148,7 +149,7 @@ static void bind_table(planner *p) {
                                  {"$around", around}, {"$read", gki_int(p->cx, a->read_of_tap[i])});
     bind(p, "$around", around);
     bind(p, "$result", result);
-    bind(p, "$rule", gki_apply_rule(a->stencil, a->stage, taps, NULL, NULL, &result));
+    bind(p, "$rule", gki_apply_rule(a->stencil, a->stage, &(gki_site){taps, .targets = &result, .is_calm = true}));
     bind_int(p, "$ENTRIES", a->entries);
     bind_int(p, "$READS", a->reads);
     bind_bool(p, "$COUNTS", gki_assumes_counts(a));
@@ -199,9 +200,15 @@ static gk_node *gpu_passes(planner *p, tile shape, gk_node *step, bool relays) {
     bind_step(p, step, "$now", "$next");
     if (is_line) bind_line_steps(p);
     bind(p, "$work", fragment(p, ON_GPU, is_line ? "line_tile" : "plane_tile"));
+    if (relays) {
+        bind(p, "$work", fragment(p, ON_GPU, "relayed_tile"));
+        bind(p, "$name", bound(p, "$advance_name"));
+        bind(p, "$passes", bound(p, "$pass_count"));
+        bind(p, "$relay", fragment(p, RELAY, "relay"));
+    }
     return gki_make(p->cx, GK_LIST,
                     GKI_KIDS(fragment(p, ON_GPU, is_line ? "line_tiles" : "plane_tiles"),
-                             fragment(p, ON_GPU, relays ? "relay" : "launches")));
+                             fragment(p, ON_GPU, relays ? "relays" : "launches")));
 }
 
 /* The plan for all the steps that are left, with one shape of tile. Blocks that relay share words through atomics. */

@@ -136,7 +136,11 @@ static void guess_states(gki_automaton *a) {
 
 typedef enum outcome { CLOSED, GREW, HOPELESS } outcome;
 
-static bool next_value(const gki_automaton *a, gki_evaluator *e, int cells, gki_value arguments[], gki_value *result) {
+bool gki_next_value(const gki_automaton *a, gki_evaluator *e, int cells, const bool answers[], gki_value *result) {
+    gki_value *arguments = a->arguments;
+    for (size_t i = 0; i < a->stage->tests.count; i++)
+        arguments[a->stage->taps.count + i] =
+            gki_integer_value(answers ? answers[i] : gki_calm_answer(&a->stage->tests.items[i]));
     for (size_t i = 0; i < a->stage->taps.count; i++)
         arguments[i] = a->states[gki_state_read(a, cells, a->read_of_tap[i])];
     if (!gki_evaluate_call(e, a->stage->rule, arguments, result)) return false;
@@ -148,14 +152,14 @@ static bool next_value(const gki_automaton *a, gki_evaluator *e, int cells, gki_
 }
 
 static outcome tabulate(gki_automaton *a, gki_evaluator *e) {
-    gki_value *arguments = GKI_NEW(e->cx, gki_value, a->stage->taps.count + a->last->taps.count), result;
+    gki_value result;
     a->planes = a->state_count > 2 ? 2 : 1;
     a->next = GKI_NEW(e->cx, uint8_t, (size_t)gki_neighbourhoods(a));
     for (int cells = 0; cells < gki_neighbourhoods(a); cells++) {
         for (int read = 0; read < a->reads; read++)
             if (gki_state_read(a, cells, read) >= a->state_count) a->next[cells] = GKI_EITHER;
         if (a->next[cells] == GKI_EITHER) continue;
-        if (!next_value(a, e, cells, arguments, &result)) return HOPELESS;
+        if (!gki_next_value(a, e, cells, NULL, &result)) return HOPELESS;
         a->next[cells] = (uint8_t)position_in(a->states, a->state_count, result);
         if (a->next[cells] < a->state_count) continue;
         if (a->state_count == GKI_MAX_STATES) return HOPELESS;
@@ -183,6 +187,7 @@ static bool assign_entries(gki_automaton *a) {
 bool gki_find_states(gki_automaton *a) {
     gki_evaluator e = {a->l->cx};
     outcome last = GREW;
+    a->arguments = GKI_NEW(e.cx, gki_value, a->stage->taps.count + a->stage->tests.count + a->last->taps.count);
     guess_states(a);
     if (a->stage->inputs.count) last = assign_entries(a) ? CLOSED : HOPELESS;
     while (last == GREW) last = tabulate(a, &e);

@@ -20,16 +20,11 @@ static gk_node *keep(stepper *s, const char *stem, gk_node *value) {
     return name;
 }
 
-static gk_node *plus(gk_node *value, int offset) {
-    if (!offset) return value;
-    return gki_binary(offset < 0 ? GKI_SUB : GKI_ADD, value, gki_int(value->cx, offset < 0 ? -offset : offset));
-}
-
 static gk_node *place(const stepper *s, const char *tile, int plane, int dy, int dk) {
     gk_node *rows = gki_index(gki_name(s->cx, tile), gki_int(s->cx, plane));
     gk_node *column = gki_name(s->cx, "$k");
     if (dk) column = gki_binary(dk < 0 ? GKI_SUB : GKI_ADD, column, gki_name(s->cx, "$one"));
-    return gki_index(gki_index(rows, plus(gki_name(s->cx, "$r"), s->row + dy)), column);
+    return gki_index(gki_index(rows, gki_plus(gki_name(s->cx, "$r"), s->row + dy)), column);
 }
 
 static gk_node *word(stepper *s, int plane, int dy, int dk) {
@@ -46,7 +41,7 @@ static gk_node *shifted(stepper *s, int plane, int dy, int dx) {
 
 /* The bits of the word whose cells lie from `first` to before `end` on an axis. */
 static gk_node *mask(stepper *s, int axis, gk_node *first, gk_node *end) {
-    gk_node *at = axis == GKI_X ? gki_name(s->cx, "$x") : plus(gki_name(s->cx, "$y"), s->row);
+    gk_node *at = axis == GKI_X ? gki_name(s->cx, "$x") : gki_plus(gki_name(s->cx, "$y"), s->row);
     gk_node *helper = gki_word_helper(s->a->l, axis == GKI_X ? "columns_mask" : "rows_mask");
     return keep(s, "mask", gki_call(s->cx, helper->name, GKI_KIDS(at, first, end)));
 }
@@ -64,9 +59,9 @@ static gk_node *neighbours(stepper *s, int plane, int dy, int dx, int axis) {
     for (int gap = 0; own->edge == GKI_EDGE_REDIRECTS && gap < sign * offset; gap++) {
         /* For the cell that has `gap` others between it and the edge. */
         int inside = own->mode == GK_CLAMP ? sign * gap : sign * (2 * gap + 1) - offset;
-        gk_node *at = sign < 0 ? gki_int(s->cx, gap) : plus(own->extent, -1 - gap);
+        gk_node *at = sign < 0 ? gki_int(s->cx, gap) : gki_plus(own->extent, -1 - gap);
         gk_node *others = neighbours(s, plane, axis == GKI_Y ? inside : dy, axis == GKI_X ? inside : dx, axis + 1);
-        cells = choose(s, mask(s, axis, at, plus(at, 1)), others, cells);
+        cells = choose(s, mask(s, axis, at, gki_plus(at, 1)), others, cells);
     }
     return cells;
 }

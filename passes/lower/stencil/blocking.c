@@ -6,18 +6,20 @@
 
 enum {
     SMALL_GRID = 1 << 19, /* cells: fewer cannot keep a GPU's pipelines busy */
+    LARGE_GRID = 1 << 26,
     NARROW_ROW = 48,
     MATH_OPERATIONS = 16
 };
 
-static int greater(int a, int b) { return a > b ? a : b; }
+/* Tests reach the pipeline with small grids by defining this. */
+static const char ANY_SIZE[] = "pipeline_any_size";
 
 void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest) {
     int offset = tap->offset[axis], other = offset;
     if (offset && tap->mode[axis] == GK_CLAMP) other = 0;
     if (offset && tap->mode[axis] == GK_MIRROR) other = offset > 0 ? 1 - offset : -1 - offset;
     *least = offset < other ? offset : other;
-    *greatest = greater(offset, other);
+    *greatest = gki_greater(offset, other);
 }
 
 gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis) {
@@ -26,14 +28,19 @@ gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis
         int least = 0, greatest = 0;
         if (s->grids.items[stage->taps.items[i].grid].is_written)
             gki_tap_span(&stage->taps.items[i], axis, &least, &greatest);
-        reach = (gki_reach){greater(reach.below, -least), greater(reach.above, greatest)};
+        reach = (gki_reach){gki_greater(reach.below, -least), gki_greater(reach.above, greatest)};
     }
     return reach;
 }
 
 bool gki_spans_domain(const gki_blocking *b, size_t grid, int axis) {
-    int64_t gap = 0;
-    return gki_constant_difference(b->s->grids.items[grid].extent[axis], b->axes[axis].extent, &gap) && !gap;
+    return gki_same_number(b->s->grids.items[grid].extent[axis], b->axes[axis].extent);
+}
+
+gk_node *gki_domain_cells(const gki_blocking *b) {
+    gk_node *cells = gki_call(b->cx, "long", 1, &b->axes[0].extent);
+    for (int axis = 1; axis < b->s->rank; axis++) cells = gki_binary(GKI_MUL, cells, b->axes[axis].extent);
+    return cells;
 }
 
 gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *const position[]) {
@@ -55,12 +62,17 @@ static gk_node *tighter(gki_builtin pick, gk_node *bound, gk_node *other) {
 void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, gk_node **first, gk_node **end) {
     *first = tighter(GKI_MAX, *first, stage->first[axis]);
     *end = tighter(GKI_MIN, *end, stage->end[axis]);
+    for (const gki_edge_test *test = stage->tests.items; test < GKI_END(&stage->tests); test++) {
+        if (test->axis == axis && test->is_high) *end = tighter(GKI_MIN, *end, test->bound);
+        if (test->axis == axis && !test->is_high)
+            *first = tighter(GKI_MAX, *first, gki_plus(test->bound, test->is_equality));
+    }
     for (size_t grid = 0; grid < s->grids.count; grid++) {
         int below = -GKI_STENCIL_RADIUS, above = -GKI_STENCIL_RADIUS;
         for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             if (tap->grid != grid) continue;
-            below = greater(below, -tap->offset[axis]);
-            above = greater(above, tap->offset[axis]);
+            below = gki_greater(below, -tap->offset[axis]);
+            above = gki_greater(above, tap->offset[axis]);
         }
         if (below + above < 0) continue;
         *first = tighter(GKI_MAX, *first, gki_int(s->l->cx, below));
@@ -91,8 +103,10 @@ static const char *describe_axis(gki_blocking *b, int axis) {
     for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
         gki_reach reach = gki_stage_reach(s, stage, axis);
         a->reach = (gki_reach){a->reach.below + reach.below, a->reach.above + reach.above};
-        gki_narrow_to_calm(s, stage, axis, &a->calm_first, &a->calm_end);
-        a->is_seamless &= stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis);
+        if (!stage->is_pinned) gki_narrow_to_calm(s, stage, axis, &a->calm_first, &a->calm_end);
+        a->is_seamless &=
+            stage->is_pinned || (stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis));
+        for (size_t i = 0; i < stage->tests.count; i++) a->is_seamless &= stage->tests.items[i].axis != axis;
         for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             const gki_stencil_grid *grid = &s->grids.items[tap->grid];
             gk_boundary mode = tap->mode[axis];
@@ -115,12 +129,14 @@ static const char *describe_axis(gki_blocking *b, int axis) {
 static bool count_operation(gk_node *node, void *data) {
     int *operations = data;
     if (node->kind == GK_CALL_OF && node->decl && *operations < 1 << 16) gki_find(node->decl, count_operation, data);
-    bool divides = gki_is_op(node, GK_BINARY, GKI_DIV) || gki_is_op(node, GK_BINARY, GKI_MOD);
     if (gki_known(node)) return false;
-    if (divides || gki_rule_of(node) == GKI_RULE_MATH) *operations += divides ? MATH_OPERATIONS / 2 : MATH_OPERATIONS;
-    *operations += node->kind == GK_BINARY || node->kind == GK_SELECT || node->kind == GK_INDEX ||
-                   node->kind == GK_IF || (node->kind == GK_ASSIGN && node->op) ||
-                   gki_rule_of(node) == GKI_RULE_NUMERIC;
+    bool divides = gki_is_op(node, GK_BINARY, GKI_DIV) || gki_is_op(node, GK_BINARY, GKI_MOD);
+    int cost = node->kind == GK_BINARY || node->kind == GK_SELECT ||
+               (node->kind == GK_INDEX && !gki_known(node->kids[1])) || node->kind == GK_IF ||
+               (node->kind == GK_ASSIGN && node->op) || gki_rule_of(node) == GKI_RULE_NUMERIC;
+    if (divides) cost = gki_is_integer(node->type) && gki_known(node->kids[1]) ? 3 : MATH_OPERATIONS / 2;
+    if (gki_rule_of(node) == GKI_RULE_MATH) cost = MATH_OPERATIONS;
+    *operations += cost * (cost && node->type && gki_is_vector(node->type) ? node->type->lanes : 1);
     return false;
 }
 
@@ -135,16 +151,18 @@ static const char *describe(gki_blocking *b) {
     for (size_t i = 0; i < s->stages.count; i++) {
         if (s->stages.items[i].rule->effects & (GKI_LOOPS | GKI_REDUCES))
             return "the rule loops, so the halos would cost more than the passes that they save";
-        gki_find(s->stages.items[i].rule, count_operation, &b->operations);
+        if (!s->stages.items[i].is_pinned) gki_find(s->stages.items[i].rule, count_operation, &b->operations);
     }
     for (size_t i = 0; i < s->grids.count; i++) {
         const gki_stencil_grid *grid = &s->grids.items[i];
         b->traffic += (int)grid->element->size * (grid->is_written ? 2 : 1);
         if (!grid->is_written) continue;
-        b->twins[i] = gki_fresh_name(s->l, gki_format(b->cx, "next_%s", grid->decl->name));
+        b->twins[i] =
+            grid->part ? b->twins[i - 1] : gki_fresh_name(s->l, gki_format(b->cx, "next_%s", grid->decl->name));
     }
     b->step = gki_fresh_name(s->l, "first_step");
     b->count = gki_fresh_name(s->l, "count");
+    b->passes = gki_fresh_name(s->l, "passes");
     return NULL;
 }
 
@@ -152,7 +170,10 @@ static gki_nodes inputs_of(const gki_stencil *s) {
     gki_nodes inputs = {0};
     for (size_t i = 0; i < s->grids.count; i++) gki_add_input(&inputs, s->grids.items[i].decl);
     for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
-        gki_add_inputs_of(&inputs, stage->forall->kids[0]);
+        for (int axis = 0; axis < s->rank; axis++)
+            gki_add_inputs_of(&inputs, gki_then(stage->first[axis], stage->end[axis]));
+        for (size_t i = 0; i < stage->tests.count; i++) gki_add_inputs_of(&inputs, stage->tests.items[i].bound);
+        for (size_t i = 0; i < stage->signals.count; i++) gki_add_inputs_of(&inputs, stage->signals.items[i]->kids[1]);
         for (size_t i = 0; i < stage->inputs.count; i++) gki_add_input(&inputs, stage->inputs.items[i]);
     }
     return inputs;
@@ -164,28 +185,22 @@ static gk_node *twin_of(const gki_blocking *b, const gk_node *decl) {
     return NULL;
 }
 
-static gk_node *scalar_parameter(const gki_type *type, const gk_node *name) {
-    return gki_make_named(name->cx, GK_PARAMETER, name->name, GKI_KIDS(gki_type_node(name->cx, type)));
-}
-
-/* Makes a program of a pass, and gives the statements that take all the steps with it. */
-static gk_node *run_passes(const gki_blocking *b, const gki_pass *pass) {
+/* Makes a program of a pass, and gives the statements that launch it once. */
+static gk_node *launch_of(const gki_blocking *b, const gki_holes *q, const gki_pass *pass) {
     const gki_stencil *s = b->s;
     gk_context *cx = b->cx;
-    gki_holes q = {s->l, "passes/lower/stencil/blocking.gk"};
     gki_nodes inputs = inputs_of(s);
-    gk_node *parameters = NULL, *there = NULL, *back = NULL, *twins = NULL;
+    gk_node *parameters = NULL, *there = NULL, *back = NULL;
     for (size_t i = 0; i < inputs.count; i++) {
         gk_node *input = gki_reference(inputs.items[i]), *twin = twin_of(b, inputs.items[i]);
-        parameters = gki_then(parameters, gki_parameter_like(inputs.items[i], input->name));
+        parameters = gki_then(parameters, gki_parameter_for(inputs.items[i], input->name, twin && pass->batch));
         there = gki_then(gki_then(there, input), twin);
         back = gki_then(gki_then(back, twin), input);
-        if (!twin) continue;
-        parameters = gki_then(parameters, gki_with_flags(gki_parameter_like(inputs.items[i], twin->name), 0));
-        twins = gki_then(twins, gki_scratch(cx, twin->name, input->type));
+        if (twin) parameters = gki_then(parameters, gki_parameter_for(inputs.items[i], twin->name, true));
     }
-    parameters = gki_then(parameters, scalar_parameter(gki_scalar(GK_LONG), b->step));
-    parameters = gki_then(parameters, scalar_parameter(gki_scalar(GK_INT), b->count));
+    parameters = gki_then(parameters, gki_scalar_parameter(gki_scalar(GK_LONG), b->step));
+    parameters = gki_then(parameters, gki_scalar_parameter(gki_scalar(GK_INT), b->count));
+    parameters = gki_then(parameters, gki_scalar_parameter(gki_scalar(GK_INT), b->passes));
     const char *name = gki_fresh(&s->l->names, gki_format(cx, "%s_pass", s->program->name));
     gk_node *body = gki_place_kernels(s, gki_make(cx, GK_BLOCK, 1, &pass->body));
     gk_node *program = gki_make_named(
@@ -193,52 +208,67 @@ static gk_node *run_passes(const gki_blocking *b, const gki_pass *pass) {
         GKI_KIDS(gki_make(cx, GK_LIST, 0, NULL), gki_type_node(cx, &gki_void_type), parameters, gki_nothing(cx), body));
     gki_take_names(&s->l->names, program);
     GKI_PUSH(cx, &s->l->added, gki_with_flags(program, GKI_GENERATED));
-    gki_name_holes_after(&q, "", "$done $there $back");
-    gki_set_hole(&q, "$first", s->first_step);
-    gk_node *calls =
-        gki_then(gki_call(cx, name, GKI_KIDS(there, gki_say(&q, "$first + $done"), gki_say(&q, "$there"))),
-                 gki_call(cx, name, GKI_KIDS(back, gki_say(&q, "$first + $done + $there"), gki_say(&q, "$back"))));
-    return GKI_FILL(&q, "passes", {"$twins", twins}, {"$depth", pass->depth}, {"$steps", s->steps}, {"$calls", calls});
+    gk_node *rest = gki_then(gki_step_after(s, s->first_step, gki_say(q, "$done")), gki_then(b->count, b->passes));
+    return GKI_FILL(q, "launch", {"$there", gki_call(cx, name, GKI_KIDS(there, rest))},
+                    {"$back", gki_call(cx, name, GKI_KIDS(back, rest))});
 }
 
-/* The pipeline reflects an index at most once, and loads from every grid. Tests reach it with small grids by defining
- * `pipeline_any_size`. */
+/* The pipeline reflects an index at most once, and loads from every grid. */
 static gk_node *suits_pipeline(const gki_blocking *b) {
     const gki_stencil *s = b->s;
-    gk_node *cells = NULL, *suits = NULL;
-    bool any_size = gki_defined(b->cx, "pipeline_any_size") != NULL;
+    gk_node *suits = NULL;
+    bool any_size = gki_defined(b->cx, ANY_SIZE) != NULL;
     for (int axis = 0; axis < s->rank; axis++) {
         gk_node *least = b->axes[axis].extent;
-        cells = cells ? gki_binary(GKI_MUL, cells, least) : gki_call(b->cx, "long", 1, &least);
         for (size_t i = 0; i < s->grids.count; i++) least = tighter(GKI_MIN, least, s->grids.items[i].extent[axis]);
         bool is_row = axis == s->rank - 1 && !any_size;
         suits = gki_and(suits, gki_binary(GKI_GE, least, gki_int(b->cx, is_row ? NARROW_ROW : GKI_STENCIL_RADIUS)));
     }
-    return any_size ? suits : gki_and(gki_binary(GKI_GE, cells, gki_int(b->cx, SMALL_GRID)), suits);
+    return any_size ? suits : gki_and(gki_binary(GKI_GE, gki_domain_cells(b), gki_int(b->cx, SMALL_GRID)), suits);
+}
+
+/* `pipeline` may have no body. */
+static gk_node *make_plan(const gki_blocking *b, const gki_pass *tiles, const gki_pass *pipeline) {
+    const gki_stencil *s = b->s;
+    gki_holes q = {s->l, "passes/lower/stencil/blocking.gk"};
+    gk_node *twins = NULL, *pipelined = NULL;
+    gki_name_holes_after(&q, "", "$done $is_away");
+    gki_set_hole(&q, "$steps", s->steps);
+    gki_set_hole(&q, "$count", b->count);
+    gki_set_hole(&q, "$passes", b->passes);
+    for (size_t i = 0; i < s->grids.count; i++)
+        if (b->twins[i] && !s->grids.items[i].part)
+            twins = gki_then(twins, gki_scratch(b->cx, b->twins[i]->name, s->grids.items[i].decl->type));
+    if (pipeline->body) {
+        /* A pipeline takes long to fill, which matters more on a smaller grid. */
+        gk_node *few = GKI_QUOTE(&q, "$depth / ($cells < $large ? 2 : 4)", {"$depth", pipeline->depth},
+                                 {"$cells", gki_domain_cells(b)},
+                                 {"$large", gki_int(b->cx, gki_defined(b->cx, ANY_SIZE) ? 0 : LARGE_GRID)});
+        pipelined = GKI_FILL(&q, "pipelined", {"$DEPTH", pipeline->depth}, {"$few", few},
+                             {"$launch", launch_of(b, &q, pipeline)});
+        pipelined = gki_either_way(suits_pipeline(b), pipelined, NULL);
+    }
+    return GKI_FILL(&q, "plan", {"$twins", twins}, {"$pipelined", pipelined}, {"$depth", tiles->depth},
+                    {"$batch", tiles->batch ? tiles->batch : gki_int(b->cx, 1)}, {"$launch", launch_of(b, &q, tiles)});
 }
 
 gk_node *gki_blocked_schedule(gki_stencil *s) {
-    if (!s->steps || !gki_reads_neighbours(s, true)) return NULL;
+    if (!gki_reads_neighbours(s, true)) return NULL;
     gki_blocking b = {s, s->l->cx};
     gki_pass tiles = {0}, pipeline = {0};
     const char *obstacle = describe(&b);
-    if (!obstacle && s->l->profile->is_cpu && s->rank == 3 && gki_direct_pass(&b, &tiles)) {
-        gki_note(s->l, s->source, "%s: a cache holds too few slices for blocking in time to pay", tiles.summary);
-        return run_passes(&b, &tiles);
-    }
-    if (!obstacle) obstacle = gki_tile_pass(&b, &tiles);
+    bool is_cpu = s->l->profile->is_cpu;
+    const char *in_registers = obstacle || is_cpu || s->rank == 1 ? NULL : gki_pipeline_pass(&b, &pipeline);
+    b.has_pipeline = pipeline.body;
+    if (!obstacle) obstacle = is_cpu ? gki_wavefront_pass(&b, &tiles) : gki_tile_pass(&b, &tiles);
     if (obstacle) {
         gki_note(s->l, s->source, "not blocked in time: %s", obstacle);
         return NULL;
     }
-    bool wants_pipeline = !s->l->profile->is_cpu && s->rank > 1;
-    if (wants_pipeline) obstacle = gki_pipeline_pass(&b, &pipeline);
-    if (!pipeline.body) {
+    if (pipeline.body)
+        gki_note(s->l, s->source, "blocked in time: %s; for small grids, %s", pipeline.summary, tiles.summary);
+    else
         gki_note(s->l, s->source, "blocked in time: %s", tiles.summary);
-        if (obstacle) gki_note(s->l, s->source, "not pipelined in registers: %s", obstacle);
-        return run_passes(&b, &tiles);
-    }
-    gki_note(s->l, s->source, "blocked in time: %s; for small grids, %s", pipeline.summary, tiles.summary);
-    gk_node *large = run_passes(&b, &pipeline);
-    return gki_either_way(suits_pipeline(&b), large, run_passes(&b, &tiles));
+    if (in_registers) gki_note(s->l, s->source, "not pipelined in registers: %s", in_registers);
+    return make_plan(&b, &tiles, &pipeline);
 }

@@ -1,8 +1,8 @@
 /* Temporal blocking: what the schedules that take several steps in one pass over memory have in common.
  *
  * A pass is a program of its own. It reads each written grid, takes `count` steps, and leaves the result in that
- * grid's twin. Passes run in pairs, so the result ends where it began. A block of threads works on a part of the
- * domain and on a halo around it, which shrinks with each step. On an axis that wraps, a block's coordinates are
+ * grid's twin. There is an even number of them, so the result ends where it began. A block of threads works on a part
+ * of the domain and on a halo around it, which shrinks with each step. On an axis that wraps, a block's coordinates are
  * "raw": they run on past the ends of the domain, and a cell's position is its raw coordinate folded back. */
 #ifndef GK_PASSES_LOWER_STENCIL_BLOCKING_H
 #define GK_PASSES_LOWER_STENCIL_BLOCKING_H
@@ -20,7 +20,7 @@ typedef struct gki_axis {
     bool wraps;
     bool is_seamless; /* every cell of the axis is treated alike */
 
-    /* For the host. Between these positions every stage runs, and every tap lies inside its grid. */
+    /* For the host. Between these positions every stage that is not pinned runs, and every tap lies inside its grid. */
     gk_node *calm_first, *calm_end;
 } gki_axis;
 
@@ -28,10 +28,11 @@ typedef struct gki_blocking {
     gki_stencil *s;
     gk_context *cx;
     gki_axis axes[GKI_STENCIL_RANK];
-    int operations; /* roughly, for one step of one cell */
-    int traffic;    /* the bytes that a pass moves for one cell */
+    int operations;    /* roughly, for one step of one cell */
+    int traffic;       /* the bytes that a pass moves for one cell */
+    bool has_pipeline; /* for large grids */
     gk_node *twins[GKI_STENCIL_GRIDS];
-    gk_node *step, *count; /* a pass's parameters */
+    gk_node *step, *count, *passes; /* a launch's parameters */
 } gki_blocking;
 
 /* One way to make a pass. */
@@ -39,14 +40,13 @@ typedef struct gki_pass {
     gk_node *body;  /* statements */
     gk_node *depth; /* for the host: the most steps that it should take */
     const char *summary;
+    gk_node *batch; /* if one launch can make several passes, there and back: the most that it should */
 } gki_pass;
 
-/* tiles.c and pipeline.c. Each gives NULL, or why it cannot make a pass. */
+/* wavefront.c, tiles.c and pipeline.c. Each gives NULL, or why it cannot make a pass. */
+const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass);
 const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass);
 const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass);
-
-/* split.c. A pass of one step, straight from the grids to their twins, if the step is one stage over one shape. */
-bool gki_direct_pass(const gki_blocking *b, gki_pass *pass);
 
 /* blocking.c. The offsets at which a tap's value may be found on an axis, given its boundary mode. */
 void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest);
@@ -55,19 +55,12 @@ gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis
 /* Narrows two bounds to the positions at which a stage runs, and finds each of its taps inside its grid. */
 void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, gk_node **first, gk_node **end);
 
+/* For the host, as a long. */
+gk_node *gki_domain_cells(const gki_blocking *b);
+
 bool gki_spans_domain(const gki_blocking *b, size_t grid, int axis);
 
 /* Whether a position is in a stage's ranges; NULL if every position in the domain is. */
 gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *const position[]);
-
-/* builders.c. A list may be NULL for an empty one, and a condition for true. */
-gk_node *gki_then(gk_node *list, gk_node *more);
-gk_node *gki_plus(gk_node *value, int amount);
-gk_node *gki_either_way(gk_node *condition, gk_node *then, gk_node *otherwise);
-gk_node *gki_cell(gk_node *array, int rank, gk_node *const indices[]);
-gk_node *gki_array_variable(const gk_node *name, const gki_type *element, int rank, const int extents[]);
-
-/* An index sent through GK_WRAP, GK_CLAMP or GK_MIRROR. */
-gk_node *gki_bounded(gki_lowering *l, gk_boundary mode, gk_node *index, gk_node *extent);
 
 #endif

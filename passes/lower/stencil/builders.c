@@ -1,5 +1,5 @@
 /* Small builders for the stencil schedules. */
-#include "passes/lower/stencil/blocking.h"
+#include "passes/lower/stencil/stencil.h"
 
 #include <stdlib.h>
 
@@ -29,6 +29,12 @@ gk_node *gki_array_variable(const gk_node *name, const gki_type *element, int ra
     while (rank-- > 0) type = gki_make(cx, GK_ARRAY_TYPE, GKI_KIDS(type, gki_int(cx, extents[rank])));
     return gki_make_named(cx, GK_VARIABLE, name->name, GKI_KIDS(type, gki_nothing(cx)));
 }
+
+gk_node *gki_first_of(const gk_node *range) {
+    return gki_present(range->kids[0]) ? range->kids[0] : gki_int(range->cx, 0);
+}
+
+gk_node *gki_truth(gk_context *cx, bool value) { return gki_literal(cx, GK_BOOL, gki_integer_value(value)); }
 
 gk_node *gki_bounded(gki_lowering *l, gk_boundary mode, gk_node *index, gk_node *extent) {
     return gki_apply_boundary(l, mode, index, gki_scalar(GKI_ISIZE), extent);

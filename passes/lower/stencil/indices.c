@@ -29,9 +29,28 @@ static gki_meaning combine(gki_operator op, gki_meaning a, gki_meaning b) {
     return result;
 }
 
+static gki_meaning affine(const gki_map *meanings, const gk_node *node);
+
+gk_node *gki_table_entry(const gki_map *meanings, const gk_node *access) {
+    const gk_node *decl = access->decl;
+    if (access->kind == GK_NAME)
+        return decl && decl->kind == GK_VARIABLE && !(decl->flags & (GKI_ASSIGNED | GKI_ADDRESSED)) ? decl->kids[1]
+                                                                                                    : NULL;
+    const gk_node *table = access->kind == GK_INDEX ? gki_table_entry(meanings, access->kids[0]) : NULL;
+    if (!table || table->kind != GK_BRACES) return NULL;
+    gki_meaning index = affine(meanings, access->kids[1]);
+    if (!index.is_affine || index.axis != GKI_NO_AXIS || index.offset < 0 || index.offset >= table->count) return NULL;
+    gk_node *entry = table->kids[index.offset];
+    if (gki_is_array(access->type)) return entry->kind == GK_BRACES ? entry : NULL;
+    return gki_known(entry) && gki_is_scalar(access->type) ? entry : NULL;
+}
+
 static gki_meaning affine(const gki_map *meanings, const gk_node *node) {
     const gki_meaning none = {0};
     if (!gki_present(node)) return gki_constant_index(0);
+    const gk_node *entry = node->kind == GK_INDEX ? gki_table_entry(meanings, node) : NULL;
+    if (entry && gki_is_scalar(node->type) && gki_is_integer(node->type) && !gki_is_unsigned(gki_promoted(node->type)))
+        return gki_constant_index(gki_convert_value(entry->value, entry->type, node->type).integer);
     if (!gki_holds_index(node->type)) return none;
     if (gki_known(node)) return gki_constant_index(node->value.integer);
     if (node->kind == GK_NAME) {
@@ -54,12 +73,34 @@ static gk_node *as_extent(const gki_map *meanings, const gk_node *node) {
     return !m ? (gk_node *)node : m->mode ? NULL : m->extent;
 }
 
-/* The extent of which a node is the last index; or NULL. */
-static gk_node *extent_after(const gki_map *meanings, const gk_node *node) {
-    if (gki_known(node) && gki_holds_index(node->type) && node->value.integer < MAX_CONSTANT)
-        return gki_int(node->cx, node->value.integer + 1);
-    gki_meaning less = gki_is_op(node, GK_BINARY, GKI_SUB) ? affine(meanings, node->kids[1]) : (gki_meaning){0};
-    return less.is_affine && less.axis == GKI_NO_AXIS && less.offset == 1 ? as_extent(meanings, node->kids[0]) : NULL;
+/* A constant, or a size with a constant, plus `amount`, in the program's terms; or NULL. */
+static gk_node *as_bound(const gki_map *meanings, const gk_node *node, int64_t amount) {
+    gki_meaning constant = affine(meanings, node);
+    if (constant.is_affine) return constant.axis == GKI_NO_AXIS ? gki_int(node->cx, constant.offset + amount) : NULL;
+    if (gki_is_op(node, GK_BINARY, GKI_SUB) || gki_is_op(node, GK_BINARY, GKI_ADD)) {
+        constant = affine(meanings, node->kids[1]);
+        if (!constant.is_affine || constant.axis != GKI_NO_AXIS) return NULL;
+        amount += node->op == GKI_ADD ? constant.offset : -constant.offset;
+        node = node->kids[0];
+    }
+    gk_node *size = as_extent(meanings, node);
+    return size ? gki_plus(size, (int)amount) : NULL;
+}
+
+bool gki_follow_test(const gki_map *meanings, const gk_node *node, gki_edge_test *test, bool *is_negated) {
+    bool less = gki_is_op(node, GK_BINARY, GKI_LT) || gki_is_op(node, GK_BINARY, GKI_LE);
+    bool more = gki_is_op(node, GK_BINARY, GKI_GT) || gki_is_op(node, GK_BINARY, GKI_GE);
+    bool is_equality = gki_is_op(node, GK_BINARY, GKI_EQ) || gki_is_op(node, GK_BINARY, GKI_NE);
+    for (size_t side = 0; (less || more || is_equality) && side < 2; side++) {
+        gki_meaning position = affine(meanings, node->kids[side]);
+        if (!position.is_affine || position.axis == GKI_NO_AXIS) continue;
+        *is_negated = is_equality ? node->op == GKI_NE : more == !side;
+        bool is_strict = node->op == GKI_LT || node->op == GKI_GT, goes_past = !is_equality && is_strict == *is_negated;
+        *test = (gki_edge_test){position.axis, as_bound(meanings, node->kids[!side], goes_past - position.offset),
+                                .is_equality = is_equality};
+        return test->bound;
+    }
+    return false;
 }
 
 /* A sum with its first added `extent` taken as 0, which `found` then tells. */
@@ -83,6 +124,28 @@ static gki_meaning with_mode(gki_meaning index, gk_boundary mode, gk_node *exten
 
 static bool is_zero(const gk_node *node) { return gki_known(node) && node->value.integer == 0; }
 
+/* `x > 0 ? x - 1 : w - 1` and its kin: the next cell or, at the edge, the far cell or its own. */
+static gki_meaning follow_choice(const gki_map *meanings, const gk_node *choice) {
+    const gki_meaning none = {0};
+    gki_edge_test test;
+    bool is_negated = false;
+    if (!gki_follow_test(meanings, choice->kids[0], &test, &is_negated)) return none;
+    for (size_t arm = 1; arm < 3; arm++) {
+        gki_meaning next = affine(meanings, choice->kids[arm]), other = affine(meanings, choice->kids[3 - arm]);
+        bool falls = next.offset == -1, when_true = (arm == 1) != is_negated;
+        if (!next.is_affine || next.axis != test.axis || (!falls && next.offset != 1)) continue;
+        if (when_true != (!falls && !test.is_equality)) continue;
+        if (falls && !gki_same_number(test.bound, gki_int(choice->cx, !test.is_equality))) continue;
+        gk_node *extent = falls ? NULL : gki_plus(test.bound, 1), *after = as_bound(meanings, choice->kids[3 - arm], 1);
+        bool is_first = after && gki_same_number(after, gki_int(choice->cx, 1));
+        bool is_own = other.is_affine && other.axis == test.axis && !other.offset;
+        if (is_own || (falls ? is_first : after && gki_same_number(after, extent)))
+            return with_mode(next, GK_CLAMP, extent);
+        return with_mode(next, GK_WRAP, falls ? after : is_first ? extent : NULL);
+    }
+    return none;
+}
+
 /* Each of these is its mode wherever the position is within the extent. */
 gki_meaning gki_follow_index(const gki_map *meanings, const gk_node *node) {
     gki_meaning plain = affine(meanings, node), index = {0};
@@ -93,10 +156,11 @@ gki_meaning gki_follow_index(const gki_map *meanings, const gk_node *node) {
         if (extent) index = without_extent(meanings, node->kids[0], extent, &added);
         return index.offset >= (added ? -1 : 0) ? with_mode(index, GK_WRAP, extent) : plain;
     }
+    if (node->kind == GK_SELECT) return follow_choice(meanings, node);
     if (node->kind != GK_CALL_OF || node->count < 2) return plain;
     index = affine(meanings, node->kids[0]);
     if (node->op == GKI_MAX && is_zero(node->kids[1]) && index.offset <= 0) return with_mode(index, GK_CLAMP, NULL);
-    gk_node *extent = extent_after(meanings, gki_last(node));
+    gk_node *extent = as_bound(meanings, gki_last(node), 1);
     bool clamps = (node->op == GKI_MIN && index.offset >= 0) || (node->op == GKI_CLAMP && is_zero(node->kids[1]));
     return clamps && extent ? with_mode(index, GK_CLAMP, extent) : plain;
 }

@@ -23,4 +23,11 @@ gki_meaning gki_constant_index(int64_t value);
 /* `meanings` has those of the rule's own variables, by declaration. An absent node is 0. */
 gki_meaning gki_follow_index(const gki_map *meanings, const gk_node *node);
 
+/* The initialiser of a constant table's element, where the subscripts are constants; or NULL. */
+gk_node *gki_table_entry(const gki_map *meanings, const gk_node *access);
+
+/* Whether a comparison is of the position with a constant or a size: as `test` is or, if `is_negated`, as it is not.
+ * Whether its bound is near an edge is left to the caller. */
+bool gki_follow_test(const gki_map *meanings, const gk_node *node, gki_edge_test *test, bool *is_negated);
+
 #endif

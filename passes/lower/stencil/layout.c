@@ -4,19 +4,21 @@
 #include <stdlib.h>
 
 enum {
-    WIDE_BYTES = 16,
     RIM_BYTES = 32 << 10,
     MOST_LEVELS = 16,
-    MOST_CHOICES = 200,       /* places in which the taps near an edge may find their cells */
-    OPERATIONS_PER_BYTE = 16, /* past which a pass no longer waits on memory */
-    /* For the windows: of all levels, of all levels where several grids crowd them, and of a lone level. */
-    REGISTERS = 128,
-    FEW_REGISTERS = 96,
-    MOST_REGISTERS = 176
+    MOST_CHOICES = 200, /* places in which the taps near an edge may find their cells */
+    /* What a device does in the time that it moves a byte, and in the time that a word goes to or from shared memory.
+     */
+    OPERATIONS_PER_BYTE = 11,
+    OPERATIONS_PER_WORD = 3,
+    /* For a thread's cells. A plane's blocks are small, and several must share a multiprocessor; a volume's has its
+       own. */
+    PLANE_REGISTERS = 150,
+    VOLUME_REGISTERS = 190,
+    MOST_CODE = 2400, /* operations in a round, which bounds the time to build it */
+    LONG_RULE = 100
 };
 
-static int greater(int a, int b) { return a > b ? a : b; }
-static int lesser(int a, int b) { return a < b ? a : b; }
 static int round_up(int value, int unit) { return (value + unit - 1) / unit * unit; }
 
 gki_version *gki_version_before(const gki_layout *layout, size_t grid, int stage) {
@@ -47,10 +49,10 @@ static int sideways(const gki_tap *tap) { return (tap->offset[1] != 0) + (tap->o
 static int lag_of(const gki_layout *layout, const gki_stage *stage, int number) {
     int lag = 0, least = 0, greatest = 0;
     for (size_t i = 0; i < stage->outputs.count; i++)
-        lag = greater(lag, gki_version_before(layout, stage->outputs.items[i], number)->lag);
+        lag = gki_greater(lag, gki_version_before(layout, stage->outputs.items[i], number)->lag);
     for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
         gki_tap_span(tap, 0, &least, &greatest);
-        lag = greater(lag, gki_version_before(layout, tap->grid, number)->lag + greatest + (sideways(tap) > 0));
+        lag = gki_greater(lag, gki_version_before(layout, tap->grid, number)->lag + greatest + (sideways(tap) > 0));
     }
     return lag;
 }
@@ -60,13 +62,13 @@ static void note_read(gki_layout *layout, int rank, const gki_tap *tap, int stag
     for (int axis = 0; axis < rank; axis++) {
         int least = 0, greatest = 0, age = layout->lags[stage] - version->lag;
         gki_tap_span(tap, axis, &least, &greatest);
-        reach[axis] = (gki_reach){greater(reach[axis].below, -least), greater(reach[axis].above, greatest)};
+        reach[axis] = (gki_reach){gki_greater(reach[axis].below, -least), gki_greater(reach[axis].above, greatest)};
         if (axis) {
             gki_reach *halo = &version->halo[axis];
-            *halo = (gki_reach){greater(halo->below, -least), greater(halo->above, greatest)};
+            *halo = (gki_reach){gki_greater(halo->below, -least), gki_greater(halo->above, greatest)};
             continue;
         }
-        version->oldest = greater(version->oldest, age - least);
+        version->oldest = gki_greater(version->oldest, age - least);
         if (sideways(tap) && (!version->shared_age || age - greatest < version->shared_age))
             version->shared_age = age - greatest;
     }
@@ -80,7 +82,7 @@ static void find_versions(const gki_stencil *s, gki_layout *layout) {
         const gki_stage *stage = &s->stages.items[number];
         gki_reach reach[GKI_STENCIL_RANK] = {{0}};
         layout->lags[number] = lag_of(layout, stage, number);
-        layout->lag = greater(layout->lag, layout->lags[number]);
+        layout->lag = gki_greater(layout->lag, layout->lags[number]);
         for (size_t i = 0; i < stage->taps.count; i++) note_read(layout, s->rank, &stage->taps.items[i], number, reach);
         for (size_t i = 0; i < stage->outputs.count; i++) {
             note_read(layout, s->rank, &(gki_tap){stage->outputs.items[i]}, number, reach);
@@ -93,7 +95,7 @@ static void find_versions(const gki_stencil *s, gki_layout *layout) {
     }
     for (size_t i = 0; i < s->grids.count; i++) {
         gki_version *leaving = gki_version_before(layout, i, (int)s->stages.count);
-        leaving->oldest = greater(leaving->oldest, layout->lag - leaving->lag);
+        leaving->oldest = gki_greater(leaving->oldest, layout->lag - leaving->lag);
     }
 }
 
@@ -116,24 +118,30 @@ static const char *find_obstacle(const gki_blocking *b) {
     return choices > MOST_CHOICES ? "the rule reads too many cells across an edge" : NULL;
 }
 
-/* A patch is one wide access across, and no narrower than a halo. */
-static void choose_patch(const gki_stencil *s, gki_layout *layout) {
-    int last = s->rank - 1, widest = 4, bytes = 0;
-    for (size_t i = 0; i < s->grids.count; i++) {
-        widest = greater(widest, (int)s->grids.items[i].element->size);
-        bytes += greater(4, (int)s->grids.items[i].element->size);
+static int words_of(const gki_type *element) {
+    return gki_is_vector(element) ? gki_greater((int)element->size / 4, element->lanes) : ((int)element->size + 3) / 4;
+}
+
+/* A patch is no narrower than a halo, and no wider than one wide access unless it must be. */
+static bool choose_patch(const gki_blocking *b, gki_layout *layout, int height, int width) {
+    const gki_stencil *s = b->s;
+    int last = s->rank - 1, oldest = 0;
+    bool is_needed = width == 1, is_one_access = true;
+    layout->patch[1] = height;
+    layout->patch[last] = width;
+    for (const gki_version *v = layout->versions.items; v < GKI_END(&layout->versions); v++) {
+        for (int axis = 1; axis < s->rank; axis++)
+            if (layout->patch[axis] < gki_greater(v->halo[axis].below, v->halo[axis].above)) return false;
+        is_needed |= width / 2 < gki_greater(v->halo[last].below, v->halo[last].above);
+        is_one_access &= words_of(s->grids.items[v->grid].element) == 1 && width <= 4;
+        oldest = gki_greater(oldest, v->oldest);
     }
-    layout->patch[1] = bytes > widest ? 2 : 4;
-    layout->patch[last] = widest > 8 ? 1 : widest > 4 ? WIDE_BYTES / 8 : WIDE_BYTES / 4;
-    for (size_t i = 0; i < layout->versions.count; i++)
-        for (int axis = 1; axis < s->rank; axis++) {
-            gki_reach halo = layout->versions.items[i].halo[axis];
-            while (layout->patch[axis] < greater(halo.below, halo.above)) layout->patch[axis] *= 2;
-        }
     layout->across[1] = 16;
-    layout->across[last] = s->rank == 2 ? 128 : 16;
+    layout->across[last] = s->rank == 3 ? 16 : width == 1 ? 256 : 128;
     layout->threads = layout->across[1] * (s->rank == 2 ? 1 : layout->across[2]);
-    layout->trips = s->rank == 2 ? 3 : 1;
+    /* In three trips, windows of three slices come round with no moves. */
+    layout->trips = s->rank == 2 && b->operations < LONG_RULE && oldest <= 4 ? 3 : 1;
+    return is_needed || is_one_access || (s->rank == 3 && width == 2);
 }
 
 /* Whether at least half of each side of a block is left for its core. */
@@ -148,31 +156,61 @@ static bool cut_cores(int rank, gki_layout *layout) {
     return true;
 }
 
-const char *gki_lay_out_pipeline(const gki_blocking *b, gki_layout *layout) {
-    const gki_stencil *s = b->s;
-    const char *obstacle = find_obstacle(b);
-    if (obstacle) return obstacle;
-    find_versions(s, layout);
-    choose_patch(s, layout);
-    int registers = 0, rim_bytes = 0;
+/* What one level takes of a thread. */
+typedef struct needs {
+    int cells, registers, rim_words, rim_bytes;
+} needs;
+
+static needs needs_of(const gki_stencil *s, const gki_layout *layout) {
+    needs n = {layout->patch[1] * (s->rank > 2 ? layout->patch[2] : 1)};
     for (const gki_version *v = layout->versions.items; v < GKI_END(&layout->versions); v++) {
-        int size = (int)s->grids.items[v->grid].element->size, cells = 1, with_halo = 1;
-        for (int axis = 1; axis < s->rank; axis++) {
-            cells *= layout->patch[axis];
+        const gki_type *element = s->grids.items[v->grid].element;
+        int with_halo = 1, slots = gki_rim_slot(layout, v, s->rank, NULL);
+        for (int axis = 1; axis < s->rank; axis++)
             with_halo *= layout->patch[axis] + v->halo[axis].below + v->halo[axis].above;
-        }
         int carried = v->shared_age ? v->oldest - v->shared_age : 0;
         /* A star's halos are used as soon as they come. */
         if (v->shared_age && layout->lags[0] == v->shared_age && s->stages.count == 1) carried = 0;
-        registers += (v->oldest * cells + carried * (with_halo - cells)) * ((size + 3) / 4);
-        rim_bytes += gki_rim_slot(layout, v, s->rank, NULL) * layout->threads * size;
+        n.registers += (v->oldest * n.cells + carried * (with_halo - n.cells)) * words_of(element);
+        n.rim_words += 2 * slots * words_of(element);
+        n.rim_bytes += slots * (int)element->size;
     }
-    if (registers > MOST_REGISTERS || rim_bytes > RIM_BYTES) return "one step's slices do not fit in registers";
-    int fitting = (s->grids.count > 1 ? FEW_REGISTERS : REGISTERS) / greater(registers, 1);
-    int paying = OPERATIONS_PER_BYTE * b->traffic / b->operations;
-    layout->depth = greater(1, lesser(MOST_LEVELS, lesser(fitting, paying)));
-    while (layout->depth && !cut_cores(s->rank, layout)) layout->depth--;
-    if (!layout->depth) return "one step's halo would fill most of a block";
-    layout->group = lesser(layout->depth, RIM_BYTES / greater(rim_bytes, 1));
-    return NULL;
+    return n;
+}
+
+/* The time for a step of a kept cell, in operations; or 0 if the layout does not fit. Moving and computing overlap, but
+ * not wholly. */
+static double cost_of(const gki_blocking *b, gki_layout *layout) {
+    const gki_stencil *s = b->s;
+    needs n = needs_of(s, layout);
+    int registers = n.registers * layout->depth;
+    for (size_t i = 0; i < s->grids.count; i++)
+        registers += (layout->trips + 1) * n.cells * words_of(s->grids.items[i].element);
+    layout->group = gki_lesser(layout->depth, RIM_BYTES / gki_greater(n.rim_bytes * layout->threads, 1));
+    bool is_long = layout->depth > 1 && n.cells * layout->depth * layout->trips * b->operations > MOST_CODE;
+    if (!layout->group || !cut_cores(s->rank, layout)) return 0;
+    if (is_long || registers > (s->rank == 2 ? PLANE_REGISTERS : VOLUME_REGISTERS)) return 0;
+    double moving = (double)OPERATIONS_PER_BYTE * b->traffic / layout->depth;
+    double computing = b->operations + (double)OPERATIONS_PER_WORD * n.rim_words / n.cells;
+    double cost = moving > computing ? moving + computing / 4 : computing + moving / 4;
+    for (int axis = 1; axis < s->rank; axis++)
+        cost *= (double)layout->across[axis] * layout->patch[axis] / layout->core[axis];
+    return cost;
+}
+
+const char *gki_lay_out_pipeline(const gki_blocking *b, gki_layout *layout) {
+    const char *obstacle = find_obstacle(b);
+    if (obstacle) return obstacle;
+    find_versions(b->s, layout);
+    gki_layout trial = *layout;
+    double least = 0;
+    for (int height = b->s->rank == 3 ? 4 : 1; height > 0; height /= 2)
+        for (int width = GKI_STENCIL_RADIUS; width > 0; width /= 2) {
+            if (!choose_patch(b, &trial, height, width)) continue;
+            for (trial.depth = 1; trial.depth <= MOST_LEVELS; trial.depth++) {
+                double cost = cost_of(b, &trial);
+                if (cost > 0 && (least == 0 || cost < least)) least = cost, *layout = trial;
+            }
+        }
+    return least > 0 ? NULL : "one step's slices do not fit in registers";
 }

@@ -17,6 +17,7 @@ typedef struct builder {
     /* Names, by grid: the patches that are on their way from memory, the one that passes from level to level, and
      * whether a thread's rows can be moved in wide accesses. */
     gk_node *coming[GKI_STENCIL_GRIDS], *passing[GKI_STENCIL_GRIDS], *is_wide[GKI_STENCIL_GRIDS];
+    gki_map signals; /* the name of each one's array of levels */
 } builder;
 
 static gk_node *assign(gk_node *target, gk_node *value) { return gki_assign(GKI_NO_OPERATOR, target, value); }
@@ -32,7 +33,6 @@ static void name_things(builder *p) {
                          "$b $chunks $block $t $first $end $trip $front $group $level $slice $patch_is_calm");
     gki_set_hole(&p->q, "$Index", gki_type_node(p->cx, gki_scalar(p->s->l->wide ? GK_LONG : GK_INT)));
     gki_set_hole(&p->q, "$count", p->b->count);
-    gki_set_hole(&p->q, "$step", p->b->step);
     gki_set_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
     gki_set_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
     gki_set_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
@@ -42,6 +42,9 @@ static void name_things(builder *p) {
     gki_set_number(&p->q, "$TRIPS", layout->trips);
     gki_set_number(&p->q, "$STEP_LAG", layout->lag);
     gki_set_number(&p->q, "$LAG", (int64_t)layout->depth * layout->lag);
+    for (const gki_stage *stage = p->s->stages.items; stage < GKI_END(&p->s->stages); stage++)
+        for (size_t i = 0; i < stage->signals.count; i++)
+            gki_map_put(p->cx, &p->signals, stage->signals.items[i], gki_fresh_name(p->s->l, "signals"));
     for (int axis = 0; axis < p->rank; axis++) {
         gki_holes *q = &p->axes[axis];
         *q = gki_copy_holes(&p->q);
@@ -137,12 +140,37 @@ static gk_node *position_of(const builder *p, int axis, gk_node *raw) {
     return p->b->axes[axis].wraps ? gki_bounded(p->s->l, GK_WRAP, raw, p->b->axes[axis].extent) : raw;
 }
 
-static gk_node *run_stage(const builder *p, int number, bool calm) {
+/* A level's signals are worked out once, by one thread each, and wait in shared memory. */
+static gk_node *signals_of(const builder *p, const gki_stage *stage, bool works_out) {
+    gk_node *list = NULL, *step = gki_step_after(p->s, p->b->step, gki_say(&p->q, "$t"));
+    for (size_t i = 0; i < stage->signals.count; i++) {
+        const gk_node *signal = stage->signals.items[i];
+        gk_node *levels = gki_map_get(&p->signals, signal);
+        list = gki_then(
+            list, works_out
+                      ? GKI_FILL(&p->q, "work_out_signal", {"$levels", levels}, {"$T", signal->kids[0]},
+                                 {"$value", gki_substitute(signal->kids[1], GKI_BINDINGS({"$step", step}))})
+                      : gki_variable(p->cx, signal->type, signal->name, gki_index(levels, gki_say(&p->q, "$level"))));
+    }
+    return list;
+}
+
+/* Whether a stage runs at a position that may be outside the domain; NULL if it may as well. */
+static gk_node *runs_at(const builder *p, const gki_stage *stage, gk_node *const position[]) {
+    gk_node *runs = gki_in_ranges(p->b, stage, position);
+    for (int axis = 0; stage->reads_position && axis < p->rank; axis++)
+        if (!p->b->axes[axis].wraps)
+            runs = gki_and(runs, GKI_QUOTE(&p->axes[axis], "$p >= 0 && $p < $extent", {"$p", position[axis]}));
+    return runs;
+}
+
+static gk_node *run_stage(const builder *p, int number, bool in_calm) {
     const gki_stage *stage = &p->s->stages.items[number];
+    bool calm = in_calm && !stage->is_pinned;
     gk_node *position[GKI_STENCIL_RANK] = {gki_say(&p->q, "$slice")}, *targets[GKI_STENCIL_GRIDS], *keep = NULL;
     gk_node **taps = GKI_NEW(p->cx, gk_node *, stage->taps.count + 1);
     gk_node *slice = gki_plus(gki_say(&p->q, "$front - $level * $STEP_LAG"), -p->layout.lags[number]);
-    if (!calm || p->b->axes[0].is_seamless) slice = position_of(p, 0, slice);
+    if (!in_calm || p->b->axes[0].is_seamless) slice = position_of(p, 0, slice);
     for (int axis = 1; axis < p->rank; axis++) position[axis] = gki_say(&p->axes[axis], "$at[$i]");
     for (size_t i = 0; i < stage->taps.count; i++)
         taps[i] = tap_value(p, number, stage->taps.items[i], calm ? NULL : position, 0);
@@ -151,16 +179,17 @@ static gk_node *run_stage(const builder *p, int number, bool calm) {
         targets[i] = own_cell(p, gki_version_before(&p->layout, grid, number + 1), 0);
         keep = gki_then(keep, assign(targets[i], tap_value(p, number, (gki_tap){grid}, NULL, 0)));
     }
-    gk_node *runs = gki_in_ranges(p->b, stage, position);
-    for (int axis = 0; stage->reads_position && axis < p->rank; axis++)
-        if (!p->b->axes[axis].wraps)
-            runs = gki_and(runs, GKI_QUOTE(&p->axes[axis], "$p >= 0 && $p < $extent", {"$p", position[axis]}));
-    gk_node *rule = gki_apply_rule(p->s, stage, taps, position, gki_say(&p->q, "$step + $level"), targets);
+    gk_node *step = gki_step_after(p->s, p->b->step, gki_say(&p->q, "$level")),
+            *runs = calm ? NULL : runs_at(p, stage, position);
+    gk_node *rule = gki_apply_rule(p->s, stage, &(gki_site){taps, position, targets, step, calm});
     /* Where the rule can run anywhere, taking its result back costs less than a branch around it. */
-    if (!calm && runs)
-        rule = stage->reads_position ? gki_either_way(runs, rule, keep)
-                                     : gki_then(rule, gki_either_way(gki_unary(GKI_NOT, runs), keep, NULL));
-    gk_node *work = gki_either_way(calm ? NULL : gki_say(&p->q, "$level < $count"), each(p, p->rank - 1, rule),
+    if (runs)
+        rule = stage->reads_position || stage->is_pinned
+                   ? gki_either_way(runs, rule, keep)
+                   : gki_then(rule, gki_either_way(gki_unary(GKI_NOT, runs), keep, NULL));
+    gk_node *is_due = in_calm ? NULL : gki_say(&p->q, "$level < $count");
+    if (!stage->ranges[0]) is_due = gki_and(is_due, gki_binary(GKI_EQ, position[0], stage->first[0]));
+    gk_node *work = gki_either_way(is_due, gki_then(signals_of(p, stage, false), each(p, p->rank - 1, rule)),
                                    each(p, p->rank - 1, keep));
     return gki_make(p->cx, GK_BLOCK,
                     GKI_KIDS(gki_variable(p->cx, gki_scalar(GKI_ISIZE), position[0]->name, slice), work));
@@ -188,8 +217,9 @@ static gk_node *take_step(const builder *p, bool calm) {
 }
 
 static bool can_be_wide(const builder *p, size_t grid) {
-    const gki_type *element = p->s->grids.items[grid].element;
-    return gki_is_scalar(element) && p->layout.patch[p->rank - 1] > 1;
+    const gki_stencil_grid *g = &p->s->grids.items[grid];
+    return gki_is_scalar(g->element) && !g->holds_halves && g->parting != GKI_PARTS_LAST &&
+           p->layout.patch[p->rank - 1] > 1;
 }
 
 /* A grid's cell that is safe to load: the one at a position, if there is one. */
@@ -201,12 +231,15 @@ static gk_node *within(const builder *p, size_t grid, int axis, gk_node *positio
 static gk_node *load_grid(const builder *p, size_t grid) {
     int last = p->rank - 1;
     const gki_holes *x = &p->axes[last];
-    gk_node *row = gki_index(gki_reference(p->s->grids.items[grid].decl), within(p, grid, 0, gki_say(&p->q, "$slice")));
-    if (last > 1) row = gki_index(row, within(p, grid, 1, gki_say(&p->axes[1], "$at[$i]")));
+    const gki_stencil_grid *g = &p->s->grids.items[grid];
+    gk_node *at[GKI_STENCIL_RANK], *array = gki_reference(g->decl);
+    for (int axis = 0; axis <= last; axis++)
+        at[axis] = within(p, grid, axis, gki_say(&p->axes[axis], axis ? "$at[$i]" : "$slice"));
+    gk_node *row = gki_grid_cell(g, array, last, at);
     gk_node *coming = gki_index(p->coming[grid], gki_say(&p->q, "$trip")), *cell = in_patch(p, coming, last);
-    gk_node *load = each(p, last, assign(cell, gki_index(row, within(p, grid, last, gki_say(x, "$at[$i]")))));
+    gk_node *load = each(p, last, assign(cell, gki_grid_cell(g, array, p->rank, at)));
     /* Wider elements would be unpacked as they arrive, which waits for the load. */
-    if (can_be_wide(p, grid) && p->s->grids.items[grid].element->size <= 4) {
+    if (can_be_wide(p, grid) && g->element->size <= 4) {
         gk_node *wide =
             GKI_QUOTE(x, "load_wide($to, &$row[$at[0]])", {"$to", in_patch(p, coming, last - 1)}, {"$row", row});
         load = gki_either_way(p->is_wide[grid], each(p, last - 1, wide), load);
@@ -217,23 +250,24 @@ static gk_node *load_grid(const builder *p, size_t grid) {
 static gk_node *store_grid(const builder *p, size_t grid) {
     int last = p->rank - 1;
     const gki_holes *x = &p->axes[last];
-    gk_node *const *extent = p->s->grids.items[grid].extent, *slice = gki_say(&p->q, "$front - $LAG");
-    gk_node *row = gki_index(p->b->twins[grid], slice), *is_kept = gki_say(x, "$is_kept");
-    if (!gki_spans_domain(p->b, grid, 0)) is_kept = gki_and(is_kept, gki_binary(GKI_LT, slice, extent[0]));
-    if (last > 1) {
-        row = gki_index(row, gki_say(&p->axes[1], "$raw + $i"));
-        is_kept = gki_and(is_kept, GKI_QUOTE(&p->axes[1], "$is_kept && $raw + $i < $own", {"$own", extent[1]}));
+    const gki_stencil_grid *g = &p->s->grids.items[grid];
+    gk_node *at[GKI_STENCIL_RANK], *is_kept = gki_say(x, "$is_kept");
+    for (int axis = 0; axis <= last; axis++) at[axis] = gki_say(&p->axes[axis], axis ? "$raw + $i" : "$front - $LAG");
+    if (!gki_spans_domain(p->b, grid, 0)) is_kept = gki_and(is_kept, gki_binary(GKI_LT, at[0], g->extent[0]));
+    if (last > 1)
+        is_kept = gki_and(is_kept, GKI_QUOTE(&p->axes[1], "$is_kept && $raw + $i < $own", {"$own", g->extent[1]}));
+    gk_node *store = assign(gki_grid_cell(g, p->b->twins[grid], p->rank, at), in_patch(p, p->passing[grid], last));
+    store = GKI_FILL(x, "each", {"$body", gki_either_way(gki_binary(GKI_LT, at[last], g->extent[last]), store, NULL)});
+    if (can_be_wide(p, grid)) {
+        gki_holes q = gki_copy_holes(x);
+        gki_set_hole(&q, "$row", gki_grid_cell(g, p->b->twins[grid], last, at));
+        gki_set_hole(&q, "$from", in_patch(p, p->passing[grid], last - 1));
+        gki_set_hole(&q, "$own", g->extent[last]);
+        if (p->layout.patch[last] == 4 && g->element->size == 4)
+            store = GKI_FILL(&q, "store_in_pairs", {"$T", gki_type_node(p->cx, g->element)}, {"$singly", store});
+        store = gki_either_way(GKI_QUOTE(&q, "$wide && $raw < $own", {"$wide", p->is_wide[grid]}),
+                               gki_say(&q, "store_wide(&$row[$raw], $from)"), store);
     }
-    gk_node *store =
-        gki_either_way(GKI_QUOTE(x, "$raw + $i < $own", {"$own", extent[last]}),
-                       assign(gki_index(row, gki_say(x, "$raw + $i")), in_patch(p, p->passing[grid], last)), NULL);
-    store = GKI_FILL(x, "each", {"$body", store});
-    if (can_be_wide(p, grid))
-        store =
-            gki_either_way(GKI_QUOTE(x, "$wide && $raw < $own", {"$wide", p->is_wide[grid]}, {"$own", extent[last]}),
-                           GKI_QUOTE(x, "store_wide(&$row[$raw], $from)", {"$row", row},
-                                     {"$from", in_patch(p, p->passing[grid], last - 1)}),
-                           store);
     return each(p, last - 1, gki_either_way(is_kept, store, NULL));
 }
 
@@ -312,6 +346,7 @@ const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass) {
         setup = gki_then(setup, declare_version(&p, &layout->versions.items[i]));
         publish = gki_then(publish, exchange(&p, &layout->versions.items[i], true));
     }
+    for (size_t i = 0; i < p.s->stages.count; i++) setup = gki_then(setup, signals_of(&p, &p.s->stages.items[i], true));
     gk_node *is_calm = gki_say(
         &p.axes[0], b->axes[0].is_seamless ? "$patch_is_calm"
                                            : "$patch_is_calm && $front - $LAG >= $calm_first && $front < $calm_end");

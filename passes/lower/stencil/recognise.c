@@ -1,91 +1,32 @@
 /* Recognising a time loop, or a lone forall, as a stencil. rule.c looks inside each forall. */
+#include "passes/lower/fusion/fusion.h"
 #include "passes/lower/stencil/stencil.h"
 
-enum { MAX_ADDEND = 1 << 20 };
+static const char NOT_OWN_CELL[] = "an iteration writes something other than its own cell";
 
-/* The statements of one step, sorted. */
+/* The statements of one step, as they are sorted. */
 typedef struct step {
     gki_stencil *s;
-    gk_node *counter;
-    gki_nodes locals;  /* variables that depend on the counter */
-    gki_nodes varying; /* those, and the checks that depend on them */
+    gki_nodes varying; /* the stencil's locals, and the checks that depend on them */
     bool checks_vary;
+    const gk_node *round_counter;
+    int64_t round;
 } step;
 
-/* Takes added constants off an expression. A constant leaves NULL. */
-static gk_node *without_addend(gk_node *node, int64_t *addend) {
-    int64_t value = node->value.integer;
-    if ((gki_known(node) || node->kind == GK_LITERAL) && value > -MAX_ADDEND && value < MAX_ADDEND) {
-        *addend += value;
-        return NULL;
-    }
-    int64_t right = 0;
-    if (node->kind != GK_BINARY || (node->op != GKI_ADD && node->op != GKI_SUB) ||
-        (node->type && gki_is_unsigned(node->type)) || without_addend(node->kids[1], &right))
-        return node;
-    *addend += node->op == GKI_ADD ? right : -right;
-    return without_addend(node->kids[0], addend);
-}
-
-bool gki_constant_difference(gk_node *a, gk_node *b, int64_t *difference) {
-    int64_t addends[2] = {0, 0};
-    *difference = 0;
-    if (gki_equal(a, b) || (gki_known(a) && gki_known(b) && a->value.integer == b->value.integer)) return true;
-    a = without_addend(a, &addends[0]);
-    b = without_addend(b, &addends[1]);
-    *difference = addends[0] - addends[1];
-    return a && b ? gki_equal(a, b) : a == b;
-}
-
-bool gki_stays_inside(const gki_stage *stage, const gki_stencil_grid *grid, int axis, int offset) {
-    int64_t below = 0, above = 0;
-    return gki_constant_difference(stage->first[axis], gki_int(grid->decl->cx, 0), &below) &&
-           gki_constant_difference(stage->end[axis], grid->extent[axis], &above) && below + offset >= 0 &&
-           above + offset <= 0;
-}
-
-gki_stencil_grid gki_grid_of(gk_node *decl) {
-    gki_stencil_grid grid = {decl, decl->type};
-    for (int axis = 0; axis < GKI_STENCIL_RANK && gki_is_array(grid.element); axis++) {
-        gk_node *extent = grid.element->extent;
-        grid.extent[axis] = gki_known(extent) ? gki_int(decl->cx, extent->value.integer) : extent;
-        if (!gki_known(extent) && gki_is_unsigned(gki_promoted(extent->type)))
-            grid.extent[axis] = gki_convert(extent, gki_scalar(GKI_ISIZE));
-        grid.element = grid.element->element;
-    }
-    return grid;
-}
-
-static bool assigns(gk_node *node, void *decl) {
-    return (node->kind == GK_ASSIGN || gki_is_op(node, GK_UNARY, GKI_ADDRESS)) && gki_root(node->kids[0]) == decl;
-}
-
-gk_node *gki_counter_of(gk_node *loop) {
-    if (loop->kind != GK_FOR || loop->kids[0]->count != 1 || loop->kids[2]->count != 1) return NULL;
-    gk_node *counter = loop->kids[0]->kids[0], *test = loop->kids[1], *next = loop->kids[2]->kids[0];
-    bool counts = counter->kind == GK_VARIABLE && gki_is_scalar(counter->type) && gki_is_integer(counter->type) &&
-                  counter->type->size >= 4 && gki_present(counter->kids[1]) && counter->kids[1]->kind != GK_BRACES &&
-                  (gki_is_op(test, GK_BINARY, GKI_LT) || gki_is_op(test, GK_BINARY, GKI_LE)) &&
-                  test->kids[0]->kind == GK_NAME && test->kids[0]->decl == counter &&
-                  gki_is_integer(test->kids[1]->type) && !gki_refers_to(test->kids[1], counter) &&
-                  gki_is_op(next, GK_ASSIGN, GKI_ADD) && next->kids[0]->decl == counter && gki_known(next->kids[1]) &&
-                  gki_is_integer(next->kids[1]->type) && next->kids[1]->value.integer == 1;
-    if (!counts || gki_find(gki_last(loop), assigns, counter)) return NULL;
-    /* An unsigned comparison is the plain one only from a start that is not negative. */
-    bool starts_low = gki_known(counter->kids[1]) && counter->kids[1]->value.integer >= 0;
-    const gki_type *compared = gki_common_type(counter->type, test->kids[1]->type);
-    return !gki_is_unsigned(compared) || (starts_low && compared->size == 4) ? counter : NULL;
-}
-
 static bool varies(const step *t, gk_node *node) {
-    for (size_t i = 0; i < t->locals.count; i++)
-        if (gki_refers_to(node, t->locals.items[i])) return true;
-    return t->counter && gki_refers_to(node, t->counter);
+    const gki_stencil *s = t->s;
+    for (size_t i = 0; i < s->locals.count; i++)
+        if (gki_refers_to(node, s->locals.items[i])) return true;
+    return s->loop.counter && gki_refers_to(node, s->loop.counter);
+}
+
+static bool is_steady(const step *t, gk_node *node) {
+    return !varies(t, node) && !(t->round_counter && gki_refers_to(node, t->round_counter));
 }
 
 /* The host's math functions need not round as a device's do. */
 static bool is_host_math(gk_node *node, void *data) {
-    if (node->kind == GK_CALL_OF && node->decl) return gki_find(node->decl, is_host_math, data);
+    (void)data;
     return gki_rule_of(node) == GKI_RULE_MATH && !gki_known(node) && node->op != GKI_SQRT;
 }
 
@@ -94,28 +35,119 @@ static bool is_check(const gk_node *node) {
     return gki_calls(node, GKI_ASSERT) || gki_rule_of(node) == GKI_RULE_CHECK;
 }
 
-static const char *add_stage(step *t, gk_node *forall) {
+static bool widen_rank(gk_node *node, void *rank) {
+    if (node->kind == GK_FORALL) *(int *)rank = gki_greater(*(int *)rank, (int)node->kids[0]->count);
+    return false;
+}
+
+static const char *add_stage(const step *t, gki_stage stage) {
     gki_stencil *s = t->s;
-    gk_node *ranges = forall->kids[0];
-    gki_stage stage = {forall};
-    if (ranges->count > GKI_STENCIL_RANK) return "a forall has more than three ranges";
-    if (s->stages.count && (int)ranges->count != s->rank) return "the step's foralls differ in their number of ranges";
-    if (varies(t, ranges)) return "a range changes from step to step";
-    if (s->stages.count == GKI_STENCIL_STAGES) return "the step has too many foralls";
-    s->rank = (int)ranges->count;
     for (int axis = 0; axis < s->rank; axis++) {
-        gk_node *range = ranges->kids[axis];
-        stage.first[axis] = gki_present(range->kids[0]) ? range->kids[0] : gki_int(forall->cx, 0);
-        stage.end[axis] = range->kids[1];
+        const gk_node *range = stage.ranges[axis];
+        if (range) stage.first[axis] = gki_first_of(range);
+        stage.end[axis] = range ? range->kids[1] : gki_plus(stage.first[axis], 1);
+        if (!is_steady(t, stage.first[axis]) || !is_steady(t, stage.end[axis]))
+            return "a range changes from step to step";
     }
-    GKI_PUSH(forall->cx, &s->stages, stage);
+    if (s->stages.count == GKI_STENCIL_STAGES) return "the step has too many foralls";
+    stage.round_counter = t->round_counter;
+    stage.round = t->round;
+    GKI_PUSH(s->l->cx, &s->stages, stage);
+    return NULL;
+}
+
+static bool is_beyond_host(gk_node *node, void *data) {
+    (void)data;
+    return !gki_known(node) && (node->kind == GK_CALL_OF || node->kind == GK_INDEX || node->kind == GK_FIELD ||
+                                (node->kind == GK_NAME && node->decl->kind == GK_RANGE));
+}
+
+/* An assignment to a cell, a row or a face, perhaps under a condition. `ranges` is NULL for a cell. */
+static const char *add_pinned_stage(const step *t, gk_node *statement, const gk_node *ranges, gk_node *body) {
+    gk_node *assign = body, *axes[GKI_STENCIL_RANK], *part = NULL;
+    while ((assign->kind == GK_IF && !gki_present(assign->kids[2])) || (assign->kind == GK_BLOCK && assign->count == 1))
+        assign = assign->kids[assign->kind == GK_IF];
+    if (assign->kind != GK_ASSIGN) return "a statement for an edge or a cell is more than an assignment";
+    gk_node *place = assign->kids[0], *root = gki_root(place);
+    while (place->kind == GK_FIELD) place = place->kids[0];
+    gki_stencil_grid grid;
+    if (!root || !gki_grid_of(root, t->s->rank, &grid) || !gki_split_cell(&grid, t->s->rank, place, axes, &part))
+        return "the step writes something other than a grid, as a reduction over the grid does";
+    gki_stage stage = {statement, body, .is_pinned = true};
+    size_t used = 0, count = ranges ? ranges->count : 0;
+    for (int axis = 0; axis < t->s->rank; axis++) {
+        gk_node *index = axes[axis]->kids[1];
+        if (used < count && index->kind == GK_NAME && index->decl == ranges->kids[used])
+            stage.ranges[axis] = ranges->kids[used++];
+        else if (gki_find(index, is_beyond_host, NULL) || gki_is_unsigned(gki_promoted(index->type)))
+            return NOT_OWN_CELL;
+        else
+            stage.first[axis] = index;
+    }
+    return used < count ? NOT_OWN_CELL : add_stage(t, stage);
+}
+
+/* A forall's statements can be stages of their own, since none may read what an earlier one has written. */
+static const char *add_stages(const step *t, gk_node *statement) {
+    const gk_node *ranges = statement->kind == GK_FORALL ? statement->kids[0] : NULL;
+    if (ranges && (int)ranges->count == t->s->rank) {
+        gki_stage stage = {statement, statement->kids[1]};
+        for (int axis = 0; axis < t->s->rank; axis++) stage.ranges[axis] = ranges->kids[axis];
+        return add_stage(t, stage);
+    }
+    GKI_EACH (body, gki_body_of(statement)) {
+        const char *obstacle = body->kind == GK_COMMENT ? NULL : add_pinned_stage(t, statement, ranges, body);
+        if (obstacle) return obstacle;
+    }
+    return NULL;
+}
+
+static const char *sort_statement(step *t, gk_node *node);
+
+/* A short loop within the step, as over the colours of a red-black sweep, is its stages again for each round. */
+static const char *sort_rounds(step *t, gk_node *loop) {
+    gki_counting c = {0};
+    if (t->round_counter || !gki_counts(loop, &c) || c.outlives || !gki_known(c.first) || !gki_known(c.bound) ||
+        c.counter->type != gki_scalar(GK_INT) || c.bound->type != c.counter->type || c.first->type != c.counter->type ||
+        !gki_contains_kind(c.body, GK_FORALL))
+        return "the step holds a loop without small constant bounds";
+    const char *obstacle = NULL;
+    t->round_counter = c.counter;
+    for (int64_t i = 0; !obstacle && i < gki_trips_between(&c, c.first->value.integer, c.bound->value.integer); i++) {
+        t->round = c.first->value.integer + i * c.stride;
+        obstacle = sort_statement(t, c.body);
+    }
+    t->round_counter = NULL;
+    return obstacle;
+}
+
+static const char *sort_declaration(step *t, gk_node *node) {
+    gki_stencil *s = t->s;
+    gk_context *cx = node->cx;
+    if (t->round_counter && gki_refers_to(node, t->round_counter)) return "a value changes within the step";
+    for (size_t i = 0; node->kind == GK_VARIABLE && i < s->prologue.count + s->locals.count; i++) {
+        size_t hoisted = s->prologue.count;
+        if ((i < hoisted ? s->prologue.items[i] : s->locals.items[i - hoisted])->name == node->name)
+            return "the step declares one name twice";
+    }
+    if (!varies(t, node)) {
+        GKI_PUSH(cx, &s->prologue, node);
+        return NULL;
+    }
+    if (node->kind == GK_VARIABLE && gki_is_array(node->type)) return "an array's size changes from step to step";
+    if (node->kind == GK_VARIABLE && cx->options[GK_EXACT] && gki_find_through_calls(node, is_host_math, NULL))
+        return gki_format(cx, "the host works out '%s' at each step, and a device might round it otherwise",
+                          node->name);
+    if (node->kind == GK_VARIABLE) GKI_PUSH(cx, &s->locals, node);
+    t->checks_vary |= node->kind != GK_VARIABLE;
+    GKI_PUSH(cx, &t->varying, node);
     return NULL;
 }
 
 static const char *sort_statement(step *t, gk_node *node) {
-    gk_context *cx = node->cx;
-    if (node->kind == GK_FORALL) return add_stage(t, node);
+    if (node->kind == GK_FORALL || gki_is_serial_kernel(node)) return add_stages(t, node);
     if (node->kind == GK_COMMENT || node->kind == GK_NOTHING) return NULL;
+    if (node->kind == GK_FOR) return sort_rounds(t, node);
     if (node->kind == GK_BLOCK || node->kind == GK_LIST) {
         GKI_EACH (statement, node) {
             const char *obstacle = sort_statement(t, statement);
@@ -125,83 +157,60 @@ static const char *sort_statement(step *t, gk_node *node) {
     }
     if ((node->kind != GK_VARIABLE && !is_check(node)) || node->effects & GKI_INDEXES)
         return "the step holds a statement that is no forall and no declaration";
-    for (size_t i = 0; node->kind == GK_VARIABLE && i < t->s->prologue.count + t->locals.count; i++) {
-        size_t hoisted = t->s->prologue.count;
-        if ((i < hoisted ? t->s->prologue.items[i] : t->locals.items[i - hoisted])->name == node->name)
-            return "the step declares one name twice";
-    }
-    if (!varies(t, node)) {
-        GKI_PUSH(cx, &t->s->prologue, node);
-        return NULL;
-    }
-    if (node->kind == GK_VARIABLE && gki_is_array(node->type)) return "an array's size changes from step to step";
-    if (node->kind == GK_VARIABLE && cx->options[GK_EXACT] && gki_find(node, is_host_math, NULL))
-        return gki_format(cx, "the host works out '%s' at each step, and a device might round it otherwise",
-                          node->name);
-    if (node->kind == GK_VARIABLE) GKI_PUSH(cx, &t->locals, node);
-    t->checks_vary |= node->kind != GK_VARIABLE;
-    GKI_PUSH(cx, &t->varying, node);
-    return NULL;
+    return sort_declaration(t, node);
 }
 
 typedef struct writes {
     gki_stencil *s;
-    const gk_node *forall;
+    const gki_stage *stage;
 } writes;
 
 static bool note_write(gk_node *node, void *data) {
     const writes *w = data;
     gk_node *root = node->kind == GK_ASSIGN ? gki_root(node->kids[0]) : NULL;
-    if (!root || root->slot >= w->forall->slot) return false;
-    if (gki_rank(root->type) != w->s->rank) return true;
+    if (!root || (!w->stage->is_pinned && root->slot >= w->stage->statement->slot)) return false;
     for (size_t i = 0; i < w->s->grids.count; i++)
         if (w->s->grids.items[i].decl == root) return false;
-    gki_stencil_grid grid = gki_grid_of(root);
-    grid.is_written = true;
-    GKI_PUSH(node->cx, &w->s->grids, grid);
+    gki_stencil_grid grid;
+    if (!gki_grid_of(root, w->s->rank, &grid)) return true;
+    for (grid.is_written = true; grid.part < grid.parts; grid.part++) GKI_PUSH(node->cx, &w->s->grids, grid);
     return false;
 }
 
 static void note_coverage(const gki_stencil *s, gki_stage *stage) {
     for (int axis = 0; axis < s->rank; axis++) {
-        int64_t gap = 0;
-        stage->covers[axis] = gki_constant_difference(stage->first[axis], gki_int(s->l->cx, 0), &gap) && !gap;
-        for (size_t i = 0; i < stage->outputs.count; i++) {
-            gk_node *extent = s->grids.items[stage->outputs.items[i]].extent[axis];
-            stage->covers[axis] &= gki_constant_difference(stage->end[axis], extent, &gap) && !gap;
-        }
+        stage->covers[axis] = gki_same_number(stage->first[axis], gki_int(s->l->cx, 0));
+        for (size_t i = 0; i < stage->outputs.count; i++)
+            stage->covers[axis] &=
+                gki_same_number(stage->end[axis], s->grids.items[stage->outputs.items[i]].extent[axis]);
     }
 }
 
-static const char *count_steps(step *t) {
+static const char *count_steps(const step *t) {
     gki_stencil *s = t->s;
     gk_context *cx = s->l->cx;
-    gk_node *test = s->source->kids[1], *first = gki_convert(t->counter->kids[1], t->counter->type);
-    if ((test->effects | first->effects) & GKI_INDEXES) return "the number of steps comes from an array";
-    s->step_type = t->counter->type;
-    s->first_step = gki_call(cx, "long", 1, &first);
-    s->steps = gki_call(cx, "long", 1, &test->kids[1]);
-    if (!gki_known(first) || first->value.integer) s->steps = gki_binary(GKI_SUB, s->steps, s->first_step);
-    if (test->op == GKI_LE) s->steps = gki_binary(GKI_ADD, s->steps, gki_int(cx, 1));
+    if ((s->loop.bound->effects | s->loop.first->effects) & GKI_INDEXES)
+        return "the number of steps comes from an array";
+    if (t->checks_vary && s->loop.outlives) return "a check reads the step, and the loop does not declare its counter";
+    s->first_step = gki_call(cx, "long", GKI_KIDS(gki_convert(s->loop.first, s->loop.counter->type)));
+    s->steps = gki_trip_count(&s->loop);
     if (t->checks_vary) GKI_PUSH(cx, &s->prologue, gki_with_kid(s->source, 3, gki_block(cx, &t->varying)));
     return NULL;
 }
 
 const char *gki_recognise_stencil(gki_stencil *s) {
     bool loops = s->source->kind != GK_FORALL;
-    step t = {s, loops ? gki_counter_of(s->source) : NULL};
-    if (loops && !t.counter) return "the loop does not count up by one to a fixed end";
-    const char *obstacle = sort_statement(&t, loops ? gki_last(s->source) : s->source);
+    step t = {s};
+    if (loops && !gki_counts(s->source, &s->loop)) return "the loop does not count to a fixed end";
+    gki_find(s->source, widen_rank, &s->rank);
+    if (s->rank > GKI_STENCIL_RANK) return "a forall has more than three ranges";
+    const char *obstacle = s->rank ? sort_statement(&t, loops ? s->loop.body : s->source) : NULL;
     if (!obstacle && !s->stages.count) obstacle = "the loop holds no forall";
     if (!obstacle && loops) obstacle = count_steps(&t);
     for (size_t i = 0; !obstacle && i < s->stages.count; i++)
-        if (gki_find(s->stages.items[i].forall, note_write, &(writes){s, s->stages.items[i].forall}))
-            obstacle = "an iteration writes something other than its own cell";
-    for (size_t i = 0; !obstacle && i < s->grids.count; i++)
-        if (gki_is_number(s->grids.items[i].element) && s->grids.items[i].element->scalar == GK_HALF)
-            obstacle = "a grid holds halves";
+        if (gki_find(s->stages.items[i].body, note_write, &(writes){s, &s->stages.items[i]})) obstacle = NOT_OWN_CELL;
     for (size_t i = 0; !obstacle && i < s->stages.count; i++) {
-        obstacle = gki_extract_rule(s, &s->stages.items[i], t.counter, &t.locals);
+        obstacle = gki_extract_rule(s, &s->stages.items[i]);
         if (!obstacle) note_coverage(s, &s->stages.items[i]);
     }
     return !obstacle && s->grids.count > GKI_STENCIL_GRIDS ? "the step uses too many arrays" : obstacle;
