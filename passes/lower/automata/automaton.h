@@ -74,7 +74,7 @@ gki_stencil_schedule gki_automaton_schedule;
 typedef struct gki_evaluator {
     gk_context *cx;
     gki_map storage;
-    int fuel;
+    int fuel, work; /* trips and calls left for this call; values worked out in all calls */
     bool failed;
     gki_value returned;
     const gki_type *returns;

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FUEL = 2000, MAX_ELEMENTS = 1 << 16, MAX_ARGUMENTS = 32 };
+enum { FUEL = 2000, MAX_WORK = 40000000, MAX_ELEMENTS = 1 << 16, MAX_ARGUMENTS = 32 };
 
 typedef enum flow { GOES_ON, BREAKS, CONTINUES, RETURNS } flow;
 
@@ -16,7 +16,8 @@ static gki_value fail(gki_evaluator *e) {
 }
 
 static gki_value value_as(gki_evaluator *e, const gk_node *node, const gki_type *type) {
-    if (e->failed || !node->type || !gki_is_scalar(node->type) || !gki_is_scalar(type)) return fail(e);
+    if (e->failed || ++e->work > MAX_WORK || !node->type || !gki_is_scalar(node->type) || !gki_is_scalar(type))
+        return fail(e);
     return gki_convert_value(gki_known(node) ? node->value : value_of(e, node), node->type, type);
 }
 
@@ -99,7 +100,7 @@ static gki_value call(gki_evaluator *e, const gk_node *node) {
     for (size_t i = 0; i < node->count; i++)
         arguments[i] = value_as(e, node->kids[i],
                                 node->decl ? node->decl->kids[GKI_PARAMETERS]->kids[i]->type : gki_operand_type(node));
-    if (e->failed) return fail(e);
+    if (e->failed || (node->decl && --e->fuel < 0)) return fail(e);
     return node->decl ? run(e, node->decl, arguments) : gki_fold_builtin(node->op, gki_operand_type(node), arguments);
 }
 
