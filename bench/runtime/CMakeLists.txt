@@ -8,3 +8,8 @@ if(CUDAToolkit_FOUND AND GK_WITH_CUDA)
   target_compile_definitions(bench_runtime PRIVATE WITH_CUDA)
   target_link_libraries(bench_runtime PRIVATE CUDA::cuda_driver CUDA::nvrtc)
 endif()
+
+# bench_views: what it costs when arrays start at element 1.
+add_executable(bench_views EXCLUDE_FROM_ALL views.c)
+gk_own_target(bench_views)
+target_link_libraries(bench_views PRIVATE gk::gk)
