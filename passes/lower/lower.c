@@ -20,7 +20,10 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_test_width,        /* the host learns when isize must be long */
     gki_prove_bounds,      /* each access is proved, checked once for the call, or marked for a guard */
     gki_lower_textures,    /* reads of textures become calls */
+    gki_inline_steps,      /* a time loop takes in the programs that it calls */
     gki_schedule_stencils, /* time loops of stencils take several steps a pass */
+    gki_alternate_buffers, /* other loops swap buffers, where they would copy */
+    gki_split_stencils,    /* on a CPU, a stencil's inner cells skip its boundary modes */
     gki_fuse,              /* statements share passes, and local arrays vanish */
     gki_elect_writers,     /* a scatter of vectors or structs first chooses one writer for each place */
     gki_resolve_sharing,   /* snapshots, atomics and folds make a forall's iterations independent */
