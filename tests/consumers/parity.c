@@ -3,6 +3,7 @@
 #include "alone.h"
 #include "jit.gk.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,25 @@ static void discard(memory array) { cudaFree(array); }
 static memory part_of(memory whole, size_t origin, size_t bytes) { return (char *)whole + origin; }
 static void discard_part(memory part) {}
 static void download(void *to, memory from, size_t bytes) { cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost); }
+
+typedef cudaTextureObject_t image;
+
+static image upload_image(const gk_uchar2 *data, size_t h, size_t w) {
+    struct cudaResourceDesc resource = {.resType = cudaResourceTypeArray};
+    struct cudaTextureDesc how = {.filterMode = cudaFilterModeLinear, .readMode = cudaReadModeNormalizedFloat};
+    struct cudaChannelFormatDesc format = {8, 8, 0, 0, cudaChannelFormatKindUnsigned};
+    image made = 0;
+    CHECK(!cudaMallocArray(&resource.res.array.array, &format, w, h, 0));
+    CHECK(!cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, 2 * w, 2 * w, h, cudaMemcpyHostToDevice));
+    CHECK(!cudaCreateTextureObject(&made, &resource, &how, NULL));
+    return made;
+}
+
+static void discard_image(image t) {
+    struct cudaResourceDesc resource;
+    CHECK(!cudaGetTextureObjectResourceDesc(&resource, t) && !cudaDestroyTextureObject(t));
+    cudaFreeArray(resource.res.array.array);
+}
 
 static memory upload(const void *data, size_t bytes) {
     memory array = NULL;
@@ -69,6 +89,15 @@ static void discard_part(memory part) { discard(part); }
 static void download(void *to, memory from, size_t bytes) {
     clEnqueueReadBuffer(queue, from, CL_TRUE, 0, bytes, to, 0, NULL, NULL);
 }
+
+typedef cl_mem image;
+
+static image upload_image(const gk_uchar2 *data, size_t h, size_t w) {
+    return clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RG, CL_UNORM_INT8},
+                         &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, w, h}, (void *)data, NULL);
+}
+
+static void discard_image(image t) { discard(t); }
 
 static memory upload(const void *data, size_t bytes) {
     return clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, bytes, (void *)data, NULL);
@@ -206,6 +235,30 @@ static void test_parts(void) {
     discard(whole);
 }
 
+static void test_textures(void) {
+    gk_uchar2 texels[N];
+    for (int i = 0; i < N; i++) texels[i] = (gk_uchar2){(uint8_t)(i % W * 4), (uint8_t)(i / W)};
+    gk_uchar2_2d staged = gk_uchar2_2d_new(device, H, W, texels);
+    gk_uchar2_2d_texture t = gk_uchar2_2d_texture_new(device, H, W, NULL);
+    gk_float_2d u = gk_float_2d_new(device, H, W, NULL);
+    gk_float_1d bias = gk_float_1d_new(device, 1, ramp + 100);
+    memory v = upload(ramp, sizeof ramp), own_bias = upload(ramp + 100, sizeof(float));
+    image own = upload_image(texels, H, W);
+    CHECK(!gk_uchar2_2d_texture_copy(t, staged) && !jit_blend(jit, u, t, bias));
+    CHECK(!alone_blend(queue, v, own, own_bias, H, W));
+    CHECK(alone_blend(queue, v, own, own_bias, W, H) == BAD_VALUE && says(alone_error(), "'t' has other extents"));
+    CHECK(alone_blend(queue, v, 0, own_bias, H, W) == BAD_VALUE && says(alone_error(), "'t' is no"));
+#ifdef ON_CUDA
+    CHECK(!alone_blend(queue, v, gk_texture_handle(t.texture), own_bias, H, W));
+#endif
+    CHECK(agree(u.buffer, v) && fabsf(result[3 * W + 5] - (22 + 3 + 100)) < 0.1f);
+    discard_image(own);
+    discard(own_bias);
+    gk_float_1d_free(bias);
+    gk_uchar2_2d_texture_free(t);
+    gk_uchar2_2d_free(staged);
+}
+
 static void *step_often(void *array) {
     for (int i = 0; i < 50; i++)
         if (alone_heat(queue, *(memory *)array, 0.125f, 1, H, W)) return array;
@@ -244,6 +297,26 @@ static void test_capture(void) {
 #endif
 }
 
+/* More streams than keep scratch memory of their own, all at work at once. */
+static void test_many_streams(void) {
+#ifdef ON_CUDA
+    enum { STREAMS = 12, ROUNDS = 20 };
+    cudaStream_t streams[STREAMS];
+    memory arrays[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        CHECK(!cudaStreamCreate(&streams[i]));
+        arrays[i] = upload(ramp, sizeof ramp);
+    }
+    for (int turn = 0; turn < ROUNDS * STREAMS; turn++)
+        CHECK(!alone_heat(streams[turn % STREAMS], arrays[turn % STREAMS], (float)(turn % STREAMS) / 64, 1, H, W));
+    for (int i = 0; i < STREAMS; i++) {
+        gk_float_2d u = gk_float_2d_new(device, H, W, ramp);
+        for (int round = 0; round < ROUNDS; round++) CHECK(!jit_heat(jit, u, (float)i / 64, 1));
+        CHECK(agree(u.buffer, arrays[i]) && !cudaStreamDestroy(streams[i]));
+    }
+#endif
+}
+
 int main(void) {
     if (!(device = gk_device_open(DEVICE))) {
         printf("skipped: %s\n", gk_error());
@@ -259,7 +332,9 @@ int main(void) {
     test_faults();
     test_widths();
     test_parts();
+    test_textures();
     test_threads();
+    test_many_streams();
     close_queue();
     jit_free(jit);
     gk_device_close(device);

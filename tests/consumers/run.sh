@@ -164,6 +164,27 @@ END
     done
 }
 
+test_mpi() {
+    install_to "$work/prefix"
+    mkdir project
+    cat >project/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.21)
+project(app C)
+find_package(gk REQUIRED ${PART})
+add_executable(app app.c)
+target_link_libraries(app gk::${PART})
+END
+    echo '#include <gk/mpi.h>
+          int main(void) { gk_mpi_grid_free(NULL); return gk_buffer_bytes(NULL) != 0; }' >project/app.c
+    configure=(cmake -S project -B out "-DCMAKE_PREFIX_PATH=$work/prefix")
+    fails "without the component 'other'" "${configure[@]}" -DPART=other
+    lacks '^MPI_' out/CMakeCache.txt
+    [ -n "$(find prefix -name libgk_mpi.a)" ] || skip "gk::mpi was not built"
+    quietly "${configure[@]}" -DPART=mpi
+    quietly cmake --build out
+    out/app
+}
+
 test_make() {
     need make pkg-config
     install_to "$work/prefix"
