@@ -32,13 +32,13 @@ static void download(void *to, memory from, size_t bytes) { cudaMemcpy(to, from,
 
 typedef cudaTextureObject_t image;
 
-static image upload_image(const gk_uchar2 *data, size_t h, size_t w) {
+static image upload_image(const gk_uchar4 *data, size_t h, size_t w) {
     struct cudaResourceDesc resource = {.resType = cudaResourceTypeArray};
     struct cudaTextureDesc how = {.filterMode = cudaFilterModeLinear, .readMode = cudaReadModeNormalizedFloat};
-    struct cudaChannelFormatDesc format = {8, 8, 0, 0, cudaChannelFormatKindUnsigned};
+    struct cudaChannelFormatDesc format = {8, 8, 8, 8, cudaChannelFormatKindUnsigned};
     image made = 0;
     CHECK(!cudaMallocArray(&resource.res.array.array, &format, w, h, 0));
-    CHECK(!cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, 2 * w, 2 * w, h, cudaMemcpyHostToDevice));
+    CHECK(!cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, 4 * w, 4 * w, h, cudaMemcpyHostToDevice));
     CHECK(!cudaCreateTextureObject(&made, &resource, &how, NULL));
     return made;
 }
@@ -92,8 +92,8 @@ static void download(void *to, memory from, size_t bytes) {
 
 typedef cl_mem image;
 
-static image upload_image(const gk_uchar2 *data, size_t h, size_t w) {
-    return clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RG, CL_UNORM_INT8},
+static image upload_image(const gk_uchar4 *data, size_t h, size_t w) {
+    return clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_UNORM_INT8},
                          &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, w, h}, (void *)data, NULL);
 }
 
@@ -236,15 +236,15 @@ static void test_parts(void) {
 }
 
 static void test_textures(void) {
-    gk_uchar2 texels[N];
-    for (int i = 0; i < N; i++) texels[i] = (gk_uchar2){(uint8_t)(i % W * 4), (uint8_t)(i / W)};
-    gk_uchar2_2d staged = gk_uchar2_2d_new(device, H, W, texels);
-    gk_uchar2_2d_texture t = gk_uchar2_2d_texture_new(device, H, W, NULL);
+    gk_uchar4 texels[N];
+    for (int i = 0; i < N; i++) texels[i] = (gk_uchar4){(uint8_t)(i % W * 4), (uint8_t)(i / W)};
+    gk_uchar4_2d staged = gk_uchar4_2d_new(device, H, W, texels);
+    gk_uchar4_2d_texture t = gk_uchar4_2d_texture_new(device, H, W, NULL);
     gk_float_2d u = gk_float_2d_new(device, H, W, NULL);
     gk_float_1d bias = gk_float_1d_new(device, 1, ramp + 100);
     memory v = upload(ramp, sizeof ramp), own_bias = upload(ramp + 100, sizeof(float));
     image own = upload_image(texels, H, W);
-    CHECK(!gk_uchar2_2d_texture_copy(t, staged) && !jit_blend(jit, u, t, bias));
+    CHECK(!gk_uchar4_2d_texture_copy(t, staged) && !jit_blend(jit, u, t, bias));
     CHECK(!alone_blend(queue, v, own, own_bias, H, W));
     CHECK(alone_blend(queue, v, own, own_bias, W, H) == BAD_VALUE && says(alone_error(), "'t' has other extents"));
     CHECK(alone_blend(queue, v, 0, own_bias, H, W) == BAD_VALUE && says(alone_error(), "'t' is no"));
@@ -255,8 +255,8 @@ static void test_textures(void) {
     discard_image(own);
     discard(own_bias);
     gk_float_1d_free(bias);
-    gk_uchar2_2d_texture_free(t);
-    gk_uchar2_2d_free(staged);
+    gk_uchar4_2d_texture_free(t);
+    gk_uchar4_2d_free(staged);
 }
 
 static void *step_often(void *array) {

@@ -9,16 +9,28 @@ typedef cudaTextureObject_t gk_texture_handle;
 #define GK_BAD_VALUE cudaErrorInvalidValue
 #define GK_BAD_LAUNCH cudaErrorInvalidConfiguration
 #define GK_FAULT cudaErrorAssert
-enum { GK_PASSES_OFFSETS = 0, GK_DEVICES = 64 };
+enum { GK_PASSES_OFFSETS = 0, GK_DEVICES = 64, GK_PADS = 8, GK_PAD_BYTES = 4 << 20 };
+
+// Even a pool takes as long as a launch, so the first few streams each keep a pad of memory for small local arrays. A
+// stream's work runs in order, so each call can reuse it.
+typedef struct {
+    unsigned long long stream; // an ID is never reused, as a handle is
+    char *memory;
+    bool is_taken;
+} gk_pad;
 
 typedef struct {
     cudaStream_t stream;
+    gk_pad *pad;
+    size_t pad_used;
+    bool is_pooled[GK_SLOTS];
     void *scratch[GK_SLOTS];
     size_t scratch_bytes[GK_SLOTS];
 } gk_device_use;
 
 // The default pool gives its memory back at every wait, so scratch memory comes from one that keeps it.
 static cudaMemPool_t gk_pools[GK_DEVICES];
+static gk_pad gk_pads[GK_PADS];
 static std::mutex gk_lock;
 
 static gk_result gk_open(gk_device_use *use, cudaStream_t stream) {
@@ -29,9 +41,12 @@ static gk_result gk_open(gk_device_use *use, cudaStream_t stream) {
 static gk_result gk_close(gk_device_use *use) {
     gk_result result = cudaSuccess;
     for (int slot = 0; slot < GK_SLOTS; slot++) {
-        gk_result freed = use->scratch[slot] ? cudaFreeAsync(use->scratch[slot], use->stream) : cudaSuccess;
+        gk_result freed = use->is_pooled[slot] ? cudaFreeAsync(use->scratch[slot], use->stream) : cudaSuccess;
         if (result == cudaSuccess) result = freed;
     }
+    if (!use->pad) return result;
+    std::lock_guard<std::mutex> held(gk_lock);
+    use->pad->is_taken = false;
     return result;
 }
 
@@ -42,6 +57,11 @@ static gk_result gk_release(void) {
         gk_result freed = gk_pools[device] ? cudaMemPoolDestroy(gk_pools[device]) : cudaSuccess;
         if (result == cudaSuccess) result = freed;
         gk_pools[device] = NULL;
+    }
+    for (gk_pad *pad = gk_pads; pad < gk_pads + GK_PADS && pad->memory; pad++) {
+        gk_result freed = cudaFree(pad->memory);
+        if (result == cudaSuccess) result = freed;
+        pad->memory = NULL;
     }
     return result;
 }
@@ -69,14 +89,51 @@ static gk_result gk_pool(cudaMemPool_t *pool) {
     return result;
 }
 
+// A graph can be launched on any stream, so a call that is being captured gets no pad. Nor does a second thread's.
+static gk_result gk_take_pad(gk_device_use *use) {
+    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    unsigned long long stream = 0;
+    gk_result result = cudaStreamIsCapturing(use->stream, &capture);
+    if (result != cudaSuccess || capture != cudaStreamCaptureStatusNone) return result;
+    if ((result = cudaStreamGetId(use->stream, &stream)) != cudaSuccess) return result;
+    std::lock_guard<std::mutex> held(gk_lock);
+    gk_pad *pad = gk_pads;
+    while (pad < gk_pads + GK_PADS && pad->memory && pad->stream != stream) pad++;
+    if (pad == gk_pads + GK_PADS || pad->is_taken) return cudaSuccess;
+    if (!pad->memory) {
+        cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+        cudaThreadExchangeStreamCaptureMode(&mode);
+        result = cudaMalloc((void **)&pad->memory, GK_PAD_BYTES);
+        cudaThreadExchangeStreamCaptureMode(&mode);
+        if (result != cudaSuccess) return result;
+    }
+    pad->stream = stream;
+    pad->is_taken = true;
+    use->pad = pad;
+    return cudaSuccess;
+}
+
+static gk_result gk_grow(gk_device_use *use, int slot, size_t bytes) {
+    cudaMemPool_t pool = NULL;
+    bool is_small = bytes <= GK_PAD_BYTES - use->pad_used;
+    gk_result result = use->is_pooled[slot] ? cudaFreeAsync(use->scratch[slot], use->stream) : cudaSuccess;
+    use->is_pooled[slot] = false;
+    if (result == cudaSuccess && is_small && !use->pad) result = gk_take_pad(use);
+    if (result == cudaSuccess && is_small && use->pad) {
+        use->scratch[slot] = use->pad->memory + use->pad_used;
+        use->pad_used += bytes;
+        return cudaSuccess;
+    }
+    if (result == cudaSuccess) result = gk_pool(&pool);
+    if (result == cudaSuccess) result = cudaMallocFromPoolAsync(&use->scratch[slot], bytes, pool, use->stream);
+    use->is_pooled[slot] = result == cudaSuccess;
+    return result;
+}
+
 static gk_result gk_reserve(gk_device_use *use, int slot, size_t bytes, gk_memory *memory) {
     gk_result result = cudaSuccess;
     if (use->scratch_bytes[slot] < bytes) {
-        cudaMemPool_t pool = NULL;
-        if (use->scratch[slot]) result = cudaFreeAsync(use->scratch[slot], use->stream);
-        use->scratch[slot] = NULL;
-        if (result == cudaSuccess) result = gk_pool(&pool);
-        if (result == cudaSuccess) result = cudaMallocFromPoolAsync(&use->scratch[slot], bytes, pool, use->stream);
+        result = gk_grow(use, slot, bytes);
         use->scratch_bytes[slot] = result == cudaSuccess ? bytes : 0;
     }
     *memory = use->scratch[slot];
