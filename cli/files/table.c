@@ -210,13 +210,12 @@ static exit_status find_shape(const reader *r, gk_shape *shape) {
     return SUCCESS;
 }
 
-exit_status read_table(const char *path, FILE *file, const wanted *w, array *a) {
+static exit_status read_once(const char *path, FILE *file, const wanted *w, array *a, char *again) {
     reader *r = allocate(1, sizeof *r);
     *r = (reader){{path, w}, new_collector(w)};
-    wanted again = *w;
     gk_shape shape = GK_SHAPE(0);
     exit_status status = read_lines(r, file);
-    if (status == SUCCESS) status = judge_marks(r, &again.decimal);
+    if (status == SUCCESS) status = judge_marks(r, again);
     if (status == SUCCESS) status = find_shape(r, &shape);
     *a = collected(&r->values, status == SUCCESS ? shape : GK_SHAPE(0));
     for (size_t i = 0; i < r->t.heading_count; i++) free(r->t.heading[i].text);
@@ -224,9 +223,14 @@ exit_status read_table(const char *path, FILE *file, const wanted *w, array *a) 
     free_row(&r->t.row);
     free(r->cells);
     free(r);
+    return status;
+}
+
+exit_status read_table(const char *path, FILE *file, const wanted *w, array *a) {
+    wanted again = *w;
+    exit_status status = read_once(path, file, w, a, &again.decimal);
     if (status != SUCCESS || again.decimal == w->decimal) return status;
     if (fseek(file, 0, SEEK_SET) != 0) return fault("%s has thousands separators, so it needs --decimal", path);
     free(a->data);
-    a->data = NULL;
-    return read_table(path, file, &again, a);
+    return read_once(path, file, &again, a, &again.decimal);
 }

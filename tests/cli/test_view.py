@@ -61,7 +61,8 @@ class Window(WithSource):
         super().setUp()
         if "built without" in self.refused("", *ARGUMENTS, DISPLAY="", WAYLAND_DISPLAY=""):
             self.skipTest("this gkc has no window")
-        server = self.spawn("Xvfb", "-displayfd", "1", "-screen", "0", "800x700x24", stdout=subprocess.PIPE)
+        # A reset after each screenshot would turn the viewer away as it connects.
+        server = self.spawn("Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", "800x700x24", stdout=subprocess.PIPE)
         self.display = ":" + server.stdout.readline().strip()
         # Mesa keeps memory until the end, in libraries that are gone by then.
         environment = {"DISPLAY": self.display, "WAYLAND_DISPLAY": "", "LSAN_OPTIONS": "detect_leaks=0"}
@@ -80,7 +81,9 @@ class Window(WithSource):
             seen = screen.getpixel((360, 400)), screen.getpixel((2, 2)) == (0x7A, 0x10, 0x10)
             if seen == (picture or seen[0], error):
                 return seen[0]
-            self.assertTrue(self.viewer.poll() is None and time.monotonic() < deadline, seen)
+            if self.viewer.poll() is not None:
+                self.fail(self.viewer.stderr.read())
+            self.assertLess(time.monotonic(), deadline, seen)
             time.sleep(0.1)
 
     def drag(self, row, end):
