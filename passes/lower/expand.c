@@ -151,7 +151,7 @@ static gk_node *sum_in_blocks(expander *e, const gki_monoid *monoid, gk_node *ra
     return gki_monoid_fragment(monoid, TEMPLATES, "blocked_sum",
                                GKI_BINDINGS({"$first", first}, {"$end", range->kids[1]},
                                             {"$i", gki_name(e->l->cx, range->name)}, {"$part", part}, {"$body", body},
-                                            {"$total", total}));
+                                            {"$total", total}, {"$block", gki_fresh_name(e->l, "block")}));
 }
 
 /* A long that comes from data is found out too late to widen isize, so it is a fault rather than cut short. */
