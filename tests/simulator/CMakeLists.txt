@@ -10,6 +10,8 @@ target_compile_definitions(
                     "SIMULATOR_BUILTINS=\"${CMAKE_CURRENT_SOURCE_DIR}/builtins.cl\"")
 target_include_directories(simulator SYSTEM PRIVATE "${GK_OPENCL_INCLUDE_DIR}")
 target_link_libraries(simulator PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Kernels link to it by this name, so cached ones use whichever copy is loaded.
+target_link_options(simulator PRIVATE LINKER:-soname,libsimulator.so)
 
 set(simulated "${CMAKE_COMMAND}" -E env "OCL_ICD_VENDORS=$<TARGET_FILE:simulator>" GK_DEVICE=opencl)
 
