@@ -5,6 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer is told of each allocation, and gets a gap after it. Otherwise it would see only the chunks. */
+#ifndef __has_feature
+#define __has_feature(name) 0 /* NOLINT(bugprone-reserved-identifier) */
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+enum { GAP = 0 };
+#endif
+
 enum { SMALLEST_CHUNK = 32 << 10, LARGEST_CHUNK = 4 << 20 };
 
 /* No source within the limits needs this much, so reaching it means that a pass is running away. */
@@ -64,6 +77,7 @@ static void add_chunk(gk_context *cx, size_t bytes) {
         gki_out_of_memory();
         gki_raise(cx);
     }
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
     chunk->previous = cx->chunks;
     cx->chunks = chunk;
     cx->next = chunk->bytes;
@@ -72,10 +86,11 @@ static void add_chunk(gk_context *cx, size_t bytes) {
 }
 
 void *gki_allocate(gk_context *cx, size_t bytes) {
-    bytes = (bytes + 7) & ~(size_t)7;
-    if (!cx->next || bytes > (size_t)(cx->limit - cx->next)) add_chunk(cx, bytes);
+    size_t taken = (bytes + GAP + 7) & ~(size_t)7;
+    if (!cx->next || taken > (size_t)(cx->limit - cx->next)) add_chunk(cx, taken);
     void *memory = cx->next;
-    cx->next += bytes;
+    cx->next += taken;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memset(memory, 0, bytes);
 }
 
