@@ -106,7 +106,7 @@ DLManagedTensor *gk_buffer_to_dlpack(const gk_buffer *buffer) {
     }
     if (gk_stream_wait(gk_device_stream(buffer->device)) != GK_OK) return NULL;
     gk_buffer *view = gk_buffer_view(buffer, buffer->type, buffer->shape, 0);
-    exported *e = view ? malloc(sizeof *e) : NULL;
+    exported *e = view ? calloc(1, sizeof *e) : NULL;
     if (!e) {
         if (view) gki_out_of_memory();
         gk_buffer_free(view);

@@ -75,7 +75,8 @@ gk_status gki_mend_ptx(const char *ptx, gki_bytes *mended) {
     for (const char *at = ptx; (at = strstr(at, "neg.s32")); at++) negations++;
     if (!negations) return GK_OK;
     gki_bytes out = {malloc(length + negations * IDENTITY_BYTES + 1)};
-    gk_status status = out.data ? GK_OK : gki_out_of_memory();
+    if (!out.data) return gki_out_of_memory();
+    gk_status status = GK_OK;
     size_t count = 0;
     for (const char *start = ptx; status == GK_OK && *start;) {
         const char *next = strstr(start + 1, DECLARATION), *end = next ? next + strcspn(next, "\n") : ptx + length;

@@ -10,7 +10,7 @@ void gki_remember(gki_replay *replay, gki_program *program, const gk_node *param
     gki_routine *kernel = trace->kernel;
     GKI_EACH (parameter, kernel->source->kids[GKI_PARAMETERS])
         if (!gki_is_scalar(parameter->type) && !kernel->slots[parameter->slot].origin) return;
-    if (!replay->values) replay->values = GKI_NEW(parameters->cx, gki_slot, parameters->count + 1);
+    if (!replay->kernel) replay->values = GKI_NEW(parameters->cx, gki_slot, parameters->count + 1);
     *replay = (gki_replay){program, kernel, trace->looked_at, replay->values};
     memcpy(replay->values, values, parameters->count * sizeof *values);
     kernel->held_by = replay;

@@ -34,12 +34,12 @@ void gki_remove_flat_folder(const char *path) {
 
 bool gki_make_link(const char *target, const char *path) { return symlink(target, path) == 0; }
 
-bool gki_run_program(const char *const arguments[], const char *log) {
+bool gki_run_program(const char *const arguments[], const char *input, const char *log) {
     posix_spawn_file_actions_t actions;
     pid_t child = 0;
     if (posix_spawn_file_actions_init(&actions) != 0) return false;
     bool started =
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, input, O_RDONLY, 0) == 0 &&
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600) == 0 &&
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO) == 0 &&
         posix_spawnp(&child, arguments[0], &actions, NULL, (char *const *)arguments, environ) == 0;

@@ -17,8 +17,8 @@ void gki_remove_flat_folder(const char *path);
 
 bool gki_make_link(const char *target, const char *path);
 
-/* Runs a program from the PATH, with no shell, and waits. All that it prints goes to the file `log`. False if it could
- * not be started. `arguments` ends with NULL. */
-bool gki_run_program(const char *const arguments[], const char *log);
+/* Runs a program from the PATH, with no shell, and waits. It reads the file `input`, and all that it prints goes to the
+ * file `log`. False if it could not be started. `arguments` ends with NULL. */
+bool gki_run_program(const char *const arguments[], const char *input, const char *log);
 
 #endif

@@ -88,7 +88,8 @@ static nvrtcProgram compile(const compiler_api *api, const gki_native_source *so
     }
     if (source->name) flags[count++] = "-I" GKI_CUDA_LIBRARIES "/../include";
     if (source->name) flags[count++] = "-I" GKI_CUDA_LIBRARIES "/../include/cccl";
-    if (api->nvrtcCreateProgram(&program, source->text, "kernels.cu", 0, NULL, NULL) != NVRTC_SUCCESS) {
+    if (api->nvrtcCreateProgram(&program, source->text, source->name ? source->name : "kernels.cu", 0, NULL, NULL) !=
+        NVRTC_SUCCESS) {
         gki_out_of_memory();
         return NULL;
     }

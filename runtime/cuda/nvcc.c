@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OUTPUT_BYTES = 1 << 30, PLACE_BYTES = GKI_FOLDER_BYTES + 32, OWN_ARGUMENTS = 12 };
+enum { MAX_OUTPUT_BYTES = 1 << 30, PLACE_BYTES = GKI_FOLDER_BYTES + 32, OWN_ARGUMENTS = 16 };
 
 /* It is followed by a NUL. */
 static bool read_output(const char *folder, const char *name, gki_bytes *output) {
@@ -17,12 +17,13 @@ static bool read_output(const char *folder, const char *name, gki_bytes *output)
     return true;
 }
 
-/* Every argument is a plain word, because nvcc pastes them into shell commands. */
+/* Every argument is a plain word, because nvcc pastes them into shell commands. The source is its standard input,
+ * or `#include "../x.h"` would look among everyone's temporary files first. */
 static bool run(const gki_native_source *source, int architecture, const char *folder) {
     char target[32], input[PLACE_BYTES], output[PLACE_BYTES], log[PLACE_BYTES];
     char(*links)[PLACE_BYTES] = calloc(source->folders.count + 1, sizeof *links);
     const char *arguments[OWN_ARGUMENTS + GKI_MAX_FOLDERS + GKI_MAX_FLAGS] = {
-        "nvcc", "-cubin", target, "--keep", "--keep-dir", folder, "-o", output, input};
+        "nvcc", "-cubin", target, "--keep", "--keep-dir", folder, "-o", output, "-x", "cu", "/dev/stdin"};
     size_t count = 0;
     snprintf(target, sizeof target, "-arch=sm_%d", architecture);
     snprintf(input, sizeof input, "%s/code.cu", folder);
@@ -36,9 +37,9 @@ static bool run(const gki_native_source *source, int architecture, const char *f
         arguments[count++] = links[i];
     }
     bool is_ready = links && gki_replace_file(input, "", 0, source->text, strlen(source->text));
-    bool has_run = is_ready && gki_run_program(arguments, log);
+    bool has_run = is_ready && gki_run_program(arguments, input, log);
     arguments[0] = "/usr/local/cuda/bin/nvcc";
-    has_run = has_run || (is_ready && gki_run_program(arguments, log));
+    has_run = has_run || (is_ready && gki_run_program(arguments, input, log));
     free(links);
     return has_run;
 }
@@ -49,7 +50,7 @@ bool gki_nvcc_compile(const gki_native_source *source, int architecture, gki_byt
     if (gki_link_folders(source, folder) != GK_OK) return false;
     bool has_run = run(source, architecture, folder);
     bool is_built =
-        has_run && read_output(folder, "result.cubin", binary) && binary->size && read_output(folder, "code.ptx", ptx);
+        has_run && read_output(folder, "result.cubin", binary) && binary->size && read_output(folder, "stdin.ptx", ptx);
     if (!has_run)
         gki_error_append("\nSource with host code or the system's headers needs nvcc, which could not be run");
     else if (!is_built)

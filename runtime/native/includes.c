@@ -105,14 +105,12 @@ static bool hash_includes(search *s, uint64_t *hash) {
     return s->is_complete;
 }
 
-/* The line is for the vendors' caches too: NVIDIA's OpenCL does not notice that a header has changed. */
-bool gki_mark_includes(const gki_native_source *source, gki_text *text) {
+uint64_t gki_hash_includes(const gki_native_source *source) {
     search s = {gk_context_new(), source, .is_complete = true};
     uint64_t hash = 0;
     bool is_known = s.cx && hash_includes(&s, &hash);
     gk_context_free(s.cx);
-    gki_appendf(text, "#define GK_INCLUDED_FILES %llu %a\n", (unsigned long long)hash, is_known ? 0 : gki_seconds());
-    return is_known;
+    return is_known ? hash : XXH3_64bits(&(double){gki_seconds()}, sizeof(double));
 }
 
 gk_status gki_link_folders(const gki_native_source *source, char folder[GKI_FOLDER_BYTES]) {
@@ -126,6 +124,41 @@ gk_status gki_link_folders(const gki_native_source *source, char folder[GKI_FOLD
         return GK_FAILED;
     }
     return GK_OK;
+}
+
+/* The first folder that has it, or one past the last. */
+static size_t folder_with(const gki_native_source *source, const char *name, int length) {
+    char path[GKI_PATH_BYTES], real[GKI_PATH_BYTES];
+    size_t i = 0;
+    for (; i < source->folders.count; i++)
+        if (snprintf(path, sizeof path, "%s/%.*s", source->folders.items[i], length, name) < (int)sizeof path &&
+            gki_real_path(path, real))
+            break;
+    return i;
+}
+
+char *gki_resolve_includes(const gki_native_source *source, const char *folder) {
+    char *text = NULL;
+    size_t bytes = 0;
+    const char *rest = source->text;
+    FILE *file = open_memstream(&text, &bytes);
+    if (!file) return NULL;
+    for (const char *at = rest; (at = strchr(at, '#')); at++) {
+        const char *name = after_directive(at);
+        if (!name || *(name = skip_blanks(name)) != '"' || *++name == '/' || name < rest) continue;
+        size_t index = folder_with(source, name, (int)strcspn(name, "\"\n"));
+        if (index == source->folders.count) continue;
+        fprintf(file, "%.*s%s/%zu/", (int)(name - rest), rest, folder, index);
+        rest = name;
+    }
+    fputs(rest, file);
+    return gki_finish_text(file, &text);
+}
+
+char *gki_finish_text(FILE *file, char **text) {
+    if (!(ferror(file) | fclose(file))) return *text;
+    free(*text);
+    return NULL;
 }
 
 gk_status gki_report_log(const gki_native_source *source, const char *compiler, const char *folder, const char *log) {

@@ -101,9 +101,9 @@ static void put_instance(gki_text *text, size_t index, const char *name) {
 /* An entry of the cache is the notes, NULs up to an aligned place, and the binary. */
 static size_t binary_offset(const char *notes) { return (strlen(notes) / BINARY_ALIGNMENT + 1) * BINARY_ALIGNMENT; }
 
-static void *load_or_build(gk_device *device, const gki_native_source *source, bool is_cacheable, gki_bytes *notes) {
+static void *load_or_build(gk_device *device, const gki_native_source *source, uint64_t includes, gki_bytes *notes) {
     gki_bytes binary = {0};
-    *notes = is_cacheable ? gki_cache_get(device, source->text, source->options) : binary;
+    *notes = gki_cache_get(device, source->text, source->options);
     size_t offset = notes->size ? binary_offset(notes->data) : 0;
     void *program =
         offset < notes->size
@@ -114,7 +114,8 @@ static void *load_or_build(gk_device *device, const gki_native_source *source, b
     free(notes->data);
     *notes = binary;
     program = driver_of(device)->build(device->state, source, &binary, notes);
-    offset = program && is_cacheable && binary.size ? binary_offset(notes->data) : 0;
+    /* A header may have changed during the build. */
+    offset = program && binary.size && gki_hash_includes(source) == includes ? binary_offset(notes->data) : 0;
     char *entry = offset ? calloc(offset + binary.size, 1) : NULL;
     if (entry) {
         memcpy(entry, notes->data, strlen(notes->data) + 1);
@@ -154,9 +155,11 @@ void gki_build_native(gk_native *code) {
         gki_must(code->cx, gki_error("%s: OpenCL C has no templates to make instances of", source.name));
     for (size_t i = 0; i < code->instances.count; i++) put_instance(&text, i, code->instances.items[i]);
     for (size_t i = 0; i < source.flags.count; i++) gki_appendf(&text, "// %s\n", source.flags.items[i]);
-    bool is_cacheable = gki_mark_includes(&source, &text);
+    /* This is for the vendors' caches too: NVIDIA's OpenCL does not notice that a header has changed. */
+    uint64_t includes = gki_hash_includes(&source);
+    gki_appendf(&text, "#define GK_INCLUDED_FILES %llu\n", (unsigned long long)includes);
     source.text = gki_string(&text);
-    void *program = load_or_build(code->device, &source, is_cacheable, &notes);
+    void *program = load_or_build(code->device, &source, includes, &notes);
     if (program) {
         unload(code);
         code->program = program;

@@ -8,6 +8,7 @@
 #include "support/text.h"
 
 #include <gk/native.h>
+#include <stdio.h>
 
 enum { GKI_MAX_FOLDERS = 256, GKI_MAX_FLAGS = 64 };
 
@@ -97,13 +98,20 @@ void gki_read_symbol(gk_native_kernel *kernel);
 /* load.c: builds the source with all its instances, in place of an earlier build. */
 void gki_build_native(gk_native *code);
 
-/* includes.c. Appends a line that changes whenever a file does that the source may include. False if that cannot be
- * known, because a macro names a file. */
-bool gki_mark_includes(const gki_native_source *source, gki_text *text);
+/* includes.c. A number that changes whenever a file does that the source may include. Where a macro names a file, that
+ * cannot be known: then it is a new number every time. */
+uint64_t gki_hash_includes(const gki_native_source *source);
 
 /* A temporary folder with a link to each include folder, named by its number. nvcc gives its arguments to a shell, and
  * OpenCL takes them as one string, so no path of the user's may be among them. */
 gk_status gki_link_folders(const gki_native_source *source, char folder[GKI_FOLDER_BYTES]);
+
+/* The text, to be freed, with each header that it names in quotes named by its path through those links; or NULL.
+ * OpenCL's source is in no folder, so a header in the working folder would come before the source's own. */
+char *gki_resolve_includes(const gki_native_source *source, const char *folder);
+
+/* Closes a stream from open_memstream, and gives its text; or frees that, if any of it was lost. */
+char *gki_finish_text(FILE *file, char **text);
 
 /* Fails with a compiler's log, in which those links have their folders' names again. */
 gk_status gki_report_log(const gki_native_source *source, const char *compiler, const char *folder, const char *log);

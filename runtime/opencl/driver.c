@@ -86,11 +86,12 @@ static void close_device(void *state) {
 static void *finish_opening(gki_opencl *c, cl_int result, void *queue, gk_device_info *info) {
     bool is_retained = false;
     gk_status status = gki_opencl_check(result, "open the device");
+    if (!c) return NULL;
     if (status == GK_OK)
         status =
             queue ? gki_opencl_sharing.adopt_stream(c, queue, &is_retained) : gki_opencl_sharing.new_stream(c, &queue);
     if (status != GK_OK) {
-        if (c) close_device(c);
+        close_device(c);
         return NULL;
     }
     c->queue = c->own_queue = queue;

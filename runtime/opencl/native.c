@@ -50,8 +50,8 @@ static gk_status take_notes(const gki_opencl_api *api, cl_program program, gki_b
     for (char *name = file ? strtok_r(names, ";", &rest) : NULL; name && status == GK_OK;
          name = strtok_r(NULL, ";", &rest))
         status = note_kernel(api, program, name, file);
-    if (!file || (ferror(file) | fclose(file)) || !text) status = gki_out_of_memory();
-    notes->data = text;
+    notes->data = file ? gki_finish_text(file, &text) : NULL;
+    if (!notes->data) status = gki_out_of_memory();
     free(names);
     return status;
 }
@@ -65,35 +65,37 @@ static char *flags_for(const gki_native_source *source, const char *folder) {
     fprintf(file, "-cl-kernel-arg-info%s", source->options.fast_math ? " -cl-fast-relaxed-math" : "");
     for (size_t i = 0; i < source->flags.count; i++) fprintf(file, " %s", source->flags.items[i]);
     for (size_t i = 0; i < source->folders.count; i++) fprintf(file, " -I%s/%zu", folder, i);
-    if (!(ferror(file) | fclose(file))) return flags;
-    free(flags);
-    return NULL;
+    return gki_finish_text(file, &flags);
 }
 
-static gk_status compile(const gki_opencl *c, cl_program program, const gki_native_source *source) {
-    char folder[GKI_FOLDER_BYTES];
-    if (gki_link_folders(source, folder) != GK_OK) return GK_FAILED;
-    char *flags = flags_for(source, folder);
-    cl_int result = flags ? c->api.clBuildProgram(program, 1, &c->device, flags, NULL, NULL) : CL_OUT_OF_HOST_MEMORY;
-    char *log = result == CL_SUCCESS ? NULL : gki_opencl_log(c, program);
+static gk_status compile(const gki_opencl *c, const gki_native_source *source, const char *folder,
+                         cl_program *program) {
+    char *flags = flags_for(source, folder), *text = gki_resolve_includes(source, folder);
+    cl_int result = CL_OUT_OF_HOST_MEMORY;
+    if (flags && text)
+        *program = c->api.clCreateProgramWithSource(c->context, 1, (const char *[]){text}, NULL, &result);
+    if (*program) result = c->api.clBuildProgram(*program, 1, &c->device, flags, NULL, NULL);
+    char *log = *program && result != CL_SUCCESS ? gki_opencl_log(c, *program) : NULL;
     gk_status status =
         log && log[0] ? gki_report_log(source, "OpenCL", folder, log) : gki_opencl_check(result, "build the code");
     free(log);
+    free(text);
     free(flags);
-    gki_remove_flat_folder(folder);
     return status;
 }
 
 static void *build(void *state, const gki_native_source *source, gki_bytes *binary, gki_bytes *notes) {
     const gki_opencl *c = state;
-    cl_int result = CL_SUCCESS;
-    cl_program program = c->api.clCreateProgramWithSource(c->context, 1, (const char *[]){source->text}, NULL, &result);
-    if (gki_opencl_check(result, "take the code") != GK_OK) return NULL;
-    if (compile(c, program, source) == GK_OK && take_notes(&c->api, program, notes) == GK_OK) {
+    char folder[GKI_FOLDER_BYTES];
+    cl_program program = NULL;
+    if (gki_link_folders(source, folder) != GK_OK) return NULL;
+    gk_status status = compile(c, source, folder, &program);
+    gki_remove_flat_folder(folder);
+    if (status == GK_OK && take_notes(&c->api, program, notes) == GK_OK) {
         *binary = gki_opencl_binary(c, program);
         return program;
     }
-    c->api.clReleaseProgram(program);
+    if (program) c->api.clReleaseProgram(program);
     return NULL;
 }
 

@@ -193,6 +193,26 @@ static void check_headers(const char *head) {
     gki_remove_flat_folder(ODD);
 }
 
+static void check_own_folder(const char *head) {
+    const char *path = is_cuda() ? "own/f.cu" : "own/f.cl";
+    char text[512];
+    snprintf(text, sizeof text,
+             "%s\n#include \"near.h\"\n#include \"../above.h\"\n%s float *x) { x[0] = NEAR + ABOVE; }\n", head,
+             is_cuda() ? "__global__ void f(" : "__kernel void f(__global");
+    mkdir("own", 0700);
+    save(path, text);
+    save("own/near.h", "#define NEAR 1\n");
+    save("near.h", "#define NEAR 2\n");
+    save("above.h", "#define ABOVE 10\n");
+    assert_true(result_of(gk_native_load_file(device, path, NULL), "f") == 11);
+    gki_remove_flat_folder("own");
+}
+
+static void headers_beside_the_source_come_first(void **state) {
+    (void)state;
+    check_own_folder("");
+}
+
 static void a_changed_header_misses_the_cache(void **state) {
     const char *path = is_cuda() ? "named.cu" : "named.cl";
     check_headers("");
@@ -236,13 +256,16 @@ static void finds_cuda_kernels_by_their_cpp_names(void **state) {
     check_templates("#include <cuda_fp16.h>");
 }
 
-static bool has_nvcc(void) { return is_cuda() && gki_run_program((const char *[]){"nvcc", "--version", NULL}, "log"); }
+static bool has_nvcc(void) {
+    return is_cuda() && gki_run_program((const char *[]){"nvcc", "--version", NULL}, "/dev/null", "log");
+}
 
 static void loads_cuda_with_host_code(void **state) {
     static const char HOST[] = "#include <stdio.h>\nint main(void) { return puts(\"never\"); }";
     (void)state;
     if (!has_nvcc()) skip();
     check_headers(HOST);
+    check_own_folder(HOST);
     check_templates(HOST);
 }
 
@@ -256,8 +279,8 @@ static void loads_binaries_and_refuses_truncated_ones(void **state) {
     for (size_t i = 0; i < 3; i++) {
         const char *path = FORMS[i][1];
         size_t bytes = 0;
-        assert_true(
-            gki_run_program((const char *[]){"nvcc", "-arch=native", FORMS[i][0], "f.cu", "-o", path, NULL}, "log"));
+        assert_true(gki_run_program((const char *[]){"nvcc", "-arch=native", FORMS[i][0], "f.cu", "-o", path, NULL},
+                                    "/dev/null", "log"));
         assert_true(result_of(gk_native_load_file(*state, path, NULL), "f<float>") == 7);
         char *data = gki_read_file(path, 1 << 24, &bytes);
         for (size_t kept = i ? 0 : bytes - 40; kept < bytes - (i ? 0 : 8); kept += 1 + kept / 50)
@@ -273,6 +296,7 @@ int main(void) {
                                        cmocka_unit_test(takes_grids_shared_memory_values_and_textures),
                                        cmocka_unit_test(refuses_bad_launches),
                                        cmocka_unit_test(refuses_bad_code),
+                                       cmocka_unit_test(headers_beside_the_source_come_first),
                                        cmocka_unit_test(a_changed_header_misses_the_cache),
                                        cmocka_unit_test(finds_cuda_kernels_by_their_cpp_names),
                                        cmocka_unit_test(loads_cuda_with_host_code),

@@ -110,8 +110,8 @@ static void compare(gk_device *device, const sample *s, const char *profile) {
         for (size_t i = 0; i < MAX_ARRAYS && found[i].data && wanted[i].data; i++) {
             if (memcmp(found[i].data + found[i].offset, wanted[i].data + wanted[i].offset, found[i].bytes) != 0)
                 fail_msg("array %zu differs from -O0's when it starts at %zu in:\n%s", i, STARTS[row][i], s->source);
-            free(found[i].data);
         }
+        for (size_t i = 0; i < MAX_ARRAYS; i++) free(found[i].data);
     }
     for (size_t i = 0; i < MAX_ARRAYS; i++) free(wanted[i].data);
     gk_module_free(plain);
