@@ -192,16 +192,44 @@ static gk_entry *find_instance(gk_entry *entry, const gk_argument arguments[]) {
     return instance;
 }
 
-static gk_entry *protected_instance(gk_entry *entry, const gk_argument arguments[]) {
+/* The kind and the type of each argument, which are all that inference sees. */
+typedef struct gki_offer {
+    gk_entry *instance;
+    struct gki_offer *next;
+    uint64_t codes[];
+} gki_offer;
+
+static uint64_t code_of(const gk_argument *argument) {
+    int weight = 0;
+    return (uint64_t)argument->kind << 32 | offered_type(argument, &weight);
+}
+
+static gk_entry *instance_for_new_offer(gk_entry *entry, size_t count, const gk_argument arguments[]) {
     GKI_ENTER(entry->module->first.cx, NULL);
-    return GKI_LEAVE(find_instance(entry, arguments));
+    gki_offer *offer = gki_allocate(entry->module->first.cx, sizeof *offer + count * sizeof offer->codes[0]);
+    for (size_t i = 0; i < count; i++) offer->codes[i] = code_of(&arguments[i]);
+    offer->instance = find_instance(entry, arguments);
+    offer->next = entry->offers;
+    entry->offers = offer;
+    return GKI_LEAVE(offer->instance);
+}
+
+/* Inference is too slow for every call, and allocates. */
+static gk_entry *instance_for(gk_entry *entry, const gk_argument arguments[]) {
+    size_t count = gk_entry_parameter_count(entry);
+    for (const gki_offer *offer = entry->offers; offer; offer = offer->next) {
+        size_t same = 0;
+        while (same < count && offer->codes[same] == code_of(&arguments[same])) same++;
+        if (same == count) return offer->instance;
+    }
+    return instance_for_new_offer(entry, count, arguments);
 }
 
 gk_entry *gk_entry_instance(gk_entry *entry, const gk_argument arguments[]) {
     GKI_REQUIRE(entry, NULL);
     if (!is_generic(entry->source)) return entry;
     GKI_REQUIRE(arguments && gki_hold(entry->module->device) == GK_OK, NULL);
-    gk_entry *instance = protected_instance(entry, arguments);
+    gk_entry *instance = instance_for(entry, arguments);
     gki_let_go(entry->module->device, GK_OK);
     return instance;
 }

@@ -22,7 +22,8 @@ struct gk_entry {
     const gk_node *source; /* checked, unless it is generic */
     gki_routine *routines[2];
     gki_replay replay;
-    gki_map instances; /* of a generic, by their types' names */
+    gki_map instances;        /* of a generic, by their types' names */
+    struct gki_offer *offers; /* the same, by the arguments that have chosen them */
 };
 
 struct gk_module {

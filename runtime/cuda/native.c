@@ -161,6 +161,7 @@ static void add_kernel(gk_native *code, const listing_api *listing, CUfunction f
     if (kernel->is_described) return;
     if (gki_cuda_check(api, api->cuModuleGetFunction(&function, code->program, symbol), "load a kernel") != GK_OK)
         gki_raise(code->cx);
+    kernel->parameters.count = 0;
     while (listing->cuFuncGetParamInfo(function, kernel->parameters.count, &offset, &size) == CUDA_SUCCESS)
         GKI_PUSH(code->cx, &kernel->parameters, (gki_native_parameter){.size = size});
 }
