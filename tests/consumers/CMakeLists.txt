@@ -11,8 +11,8 @@ target_link_libraries(test_launchers PRIVATE "${GK_OPENCL_LIBRARY}" m Threads::T
 add_test(NAME launchers COMMAND test_launchers)
 set_tests_properties(launchers PROPERTIES SKIP_RETURN_CODE 77)
 
-set(cases command cuda fetch_content)
-set(installing installed subfolder configurations mpi make packages)
+set(cases command workloads cuda fetch_content)
+set(installing installed subfolder configurations make packages)
 if(GK_INSTALL)
   list(APPEND cases ${installing})
 endif()

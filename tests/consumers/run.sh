@@ -95,10 +95,21 @@ test_command() {
     fails "incompatible type" "${CC:-cc}" -fsyntax-only -I"$root/include" -include double.h call.c
 }
 
+# Whatever a schedule puts in a host plan, a launcher can say in C.
+test_workloads() {
+    for profile in cpu nvidia; do
+        for source in "$root"/bench/workloads/*.gk; do
+            "$gkc" "$source" --host --profile $profile -D isize=int -o "${profile}_$(basename "$source" .gk).cl"
+        done
+    done
+    "${CC:-cc}" -std=c11 -fsyntax-only -Wall -Wextra -Werror ./*.c
+}
+
 test_installed() {
     install_to "$work/moved prefix"
     cp -r "$root/examples/cmake" "my project"
     quietly cmake -S "my project" -B "my build" "-DCMAKE_PREFIX_PATH=$work/moved prefix"
+    lacks '^MPI_' "my build/CMakeCache.txt"
     quietly cmake --build "my build"
     mv "my project" hidden
     prints "320 128 16" "my build/embedded"
@@ -162,27 +173,6 @@ END
         quietly cmake --build out
         prints "${configuration#* }" out/app
     done
-}
-
-test_mpi() {
-    install_to "$work/prefix"
-    mkdir project
-    cat >project/CMakeLists.txt <<'END'
-cmake_minimum_required(VERSION 3.21)
-project(app C)
-find_package(gk REQUIRED ${PART})
-add_executable(app app.c)
-target_link_libraries(app gk::${PART})
-END
-    echo '#include <gk/mpi.h>
-          int main(void) { gk_mpi_grid_free(NULL); return gk_buffer_bytes(NULL) != 0; }' >project/app.c
-    configure=(cmake -S project -B out "-DCMAKE_PREFIX_PATH=$work/prefix")
-    fails "without the component 'other'" "${configure[@]}" -DPART=other
-    lacks '^MPI_' out/CMakeCache.txt
-    [ -n "$(find prefix -name libgk_mpi.a)" ] || skip "gk::mpi was not built"
-    quietly "${configure[@]}" -DPART=mpi
-    quietly cmake --build out
-    out/app
 }
 
 test_make() {

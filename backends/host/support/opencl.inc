@@ -156,7 +156,7 @@ static const char *gk_examine_texture(gk_texture_handle image, int rank, int lan
     if (kind != kinds[rank - 1]) return "is no image with that number of axes";
     for (int axis = 0; axis < rank; axis++) clGetImageInfo(image, axes[axis], sizeof *extents, &extents[axis], NULL);
     clGetImageInfo(image, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
-    bool is_right = format.image_channel_order == orders[lanes / 2] &&
+    bool is_right = (format.image_channel_order == orders[lanes / 2] || format.image_channel_order == CL_RGBA) &&
                     format.image_channel_data_type == (cl_channel_type)(of_bytes ? CL_UNORM_INT8 : CL_FLOAT);
     return is_right ? NULL : "has elements of another type";
 }
