@@ -107,6 +107,8 @@ static const gki_type *atomic_type(gki_checker *c, const gk_node *call) {
 static const gki_type *command_type(gki_checker *c, const gk_node *call) {
     if (call->count && !gki_is_scalar(call->kids[0]->type)) return refuse(c, call, 0, "a scalar");
     if (call->count == 2 && call->kids[1]->kind != GK_STRING) return refuse(c, call, 1, "a string");
+    if (call->op == GKI_UNZEROED && !c->scope->on_host)
+        return gki_mistake(c, call, "unzeroed belongs before a program's local array, outside any forall");
     if (call->count && call->op == GKI_UNROLL &&
         !(gki_known(call->kids[0]) && gki_is_integer(call->kids[0]->type) && call->kids[0]->value.integer >= 1 &&
           call->kids[0]->value.integer <= 1024))

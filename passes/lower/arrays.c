@@ -180,11 +180,27 @@ static gk_node *separate_arguments(indexer *ix, gk_node *source) {
     return statements.count > 1 ? gki_block(cx, &statements) : call;
 }
 
+/* An array that follows `unzeroed();` gets no fill. */
+static gk_node *index_block(indexer *ix, gk_node *block) {
+    gki_nodes statements = {0};
+    bool is_unzeroed = false;
+    GKI_EACH (statement, block) {
+        bool is_bare =
+            statement->kind == GK_VARIABLE && gki_is_array(statement->type) && !gki_present(statement->kids[1]);
+        is_unzeroed = is_unzeroed && is_bare;
+        GKI_PUSH(block->cx, &statements, is_unzeroed ? statement : index_node(statement, ix));
+        is_unzeroed = gki_calls(statement, GKI_UNZEROED);
+    }
+    return gki_rebuild(block, statements.count, statements.items);
+}
+
 static gk_node *index_node(gk_node *node, void *data) {
     indexer *ix = data;
     bool on_host = ix->on_host;
     if (!on_host && node->kind != GK_PROGRAM && node->kind != GK_MODULE && !(node->effects & GKI_REDUCES)) return node;
     if (gki_rule_of(node) == GKI_RULE_REDUCTION) return index_reduction(ix, node);
+    if (gki_calls(node, GKI_UNZEROED)) return gki_nothing(node->cx);
+    if (on_host && node->kind == GK_BLOCK) return index_block(ix, node);
     if (on_host && node->kind == GK_VARIABLE && gki_is_array(node->type)) return index_local_array(ix, node);
     if (on_host && node->kind == GK_ASSIGN && gki_is_array(node->kids[0]->type))
         return index_assignment(ix, node->op, node->kids[0], node->kids[1]);

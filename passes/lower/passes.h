@@ -27,6 +27,7 @@ gk_node *gki_schedule(gki_lowering *l, gk_node *module);
 gk_node *gki_lift_kernels(gki_lowering *l, gk_node *module);
 gk_node *gki_guard_everything(gki_lowering *l, gk_node *module);
 gk_node *gki_expand(gki_lowering *l, gk_node *module);
+gk_node *gki_help_vectoriser(gki_lowering *l, gk_node *module);
 gk_node *gki_watch_arithmetic(gki_lowering *l, gk_node *module);
 
 /* widths.c: gives every floating literal of a checked declaration its width, so that code can be moved. */
