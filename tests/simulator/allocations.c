@@ -183,8 +183,32 @@ static void the_device_runs_out(void **state) {
     gk_device_close(device);
 }
 
+/* With no memory of any kind left, one launch, and several with scratch, still work. */
+static void a_warm_call_allocates_nothing(void **state) {
+    gk_device *device = gk_device_open(NULL);
+    gk_module *module = load(device);
+    gk_buffer *x = gk_buffer_new(device, GK_INT, GK_SHAPE(COUNT), NULL),
+              *y = gk_buffer_new(device, GK_INT, GK_SHAPE(COUNT), NULL);
+    gk_entry *pick = gk_module_entry(module, "pick"), *prefixes = gk_module_entry(module, "prefixes");
+    (void)state;
+    for (source failing = NO_SOURCE; failing <= ARENA; failing++) {
+        plan.failing = failing;
+        plan.countdown = 0;
+        assert_works(GK_CALL(pick, x, 0) == GK_OK && GK_CALL(prefixes, x, y) == GK_OK);
+        assert_int_equal(plan.countdown, 0);
+        limit_device(0);
+    }
+    plan.failing = NO_SOURCE;
+    limit_device(AMPLE);
+    gk_buffer_free(x);
+    gk_buffer_free(y);
+    gk_module_free(module);
+    gk_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_compiler_runs_out), cmocka_unit_test(the_runtime_runs_out),
-                                       cmocka_unit_test(the_device_runs_out)};
+                                       cmocka_unit_test(the_device_runs_out),
+                                       cmocka_unit_test(a_warm_call_allocates_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
