@@ -29,6 +29,8 @@ build-essential has_command c++
 python3 has_command python3
 python3-numpy has_module numpy
 python3-pil has_module PIL
+git has_command git
+file has_command file
 clang has_command clang
 oclgrind has_command oclgrind
 libglfw3-dev has_header GLFW/glfw3.h
