@@ -185,10 +185,11 @@ static bool is_direct(const call *c) {
     return !c->has_host_arrays && !c->lends_textures;
 }
 
-static void run_plan(call *c, bool direct, gk_texture **lent) {
+static void run_plan(call *c, gk_texture **lent) {
+    bool direct = is_direct(c);
     gki_program **programs = c->entry->variant->programs;
     gki_routine *routine = NULL;
-    c->entry->module->device->trace = (gki_trace){0};
+    c->entry->module->device->trace = (gki_trace){&c->entry->replay, c->parameters->count, .is_spoiled = !direct};
     for (;; c->wide = true) {
         routine = bind(c, c->wide);
         gki_match_shapes(programs[c->wide], routine, NULL);
@@ -201,7 +202,7 @@ static void run_plan(call *c, bool direct, gk_texture **lent) {
     }
     gki_run(programs[c->wide], routine);
     if (c->has_host_arrays) copy_back(c, routine);
-    if (direct) gki_remember(&c->entry->replay, programs[c->wide], c->parameters, c->values);
+    gki_remember(c->entry->replay, programs[c->wide], c->parameters, c->arguments);
 }
 
 static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture **lent) {
@@ -210,9 +211,7 @@ static gk_status run(gk_entry *entry, const gk_argument arguments[], gk_texture 
     frame.function = entry->name;
     open_call(&c, entry, arguments);
     take_arguments(&c, false);
-    bool direct = is_direct(&c),
-         may_replay = direct && (!c.wide || entry->replay.program == entry->variant->programs[1]);
-    if (!may_replay || !gki_replay_call(&entry->replay, c.parameters, c.values)) run_plan(&c, direct, lent);
+    run_plan(&c, lent);
     GKI_LEAVE(NULL);
     return GK_OK;
 }
@@ -225,9 +224,11 @@ gk_status gk_call(gk_entry *entry, size_t count, const gk_argument arguments[]) 
                          count, count > wanted ? "; sizes come from the arrays, and are not passed" : "");
     gk_device *device = entry->module->device;
     if (!(entry = gk_entry_instance(entry, arguments)) || gki_hold(device) != GK_OK) return GK_FAILED;
+    gk_status status = GK_OK;
+    if (gki_replay_call(entry->replay, count, arguments, &status)) return gki_let_go(device, status);
     const gki_scratch *mark = device->in_use;
     gk_texture *lent = NULL;
-    gk_status status = run(entry, arguments, &lent);
+    status = run(entry, arguments, &lent);
     gki_free_lent_textures(lent);
     gki_return_scratch(device, mark);
     return gki_let_go(device, status);

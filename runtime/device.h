@@ -34,12 +34,14 @@ struct gk_stream {
     char orphaned_fault[1024]; /* one whose module or stream was freed before anyone waited. Keeping it cannot fail */
 };
 
+typedef struct gki_replay gki_replay;
+
 /* What the running call's plan has done so far. */
 typedef struct gki_trace {
+    gki_replay **replay; /* where its first launch is kept, unless it is spoiled */
+    size_t parameter_count, launches;
     uint64_t looked_at; /* a bit for each argument whose value it has used */
-    size_t launches;
-    struct gki_routine *kernel; /* of the last */
-    bool is_spoiled;            /* it has read memory or taken scratch */
+    bool is_spoiled;    /* it depends on more than its arguments, or passes on what is not one of them */
 } gki_trace;
 
 struct gk_device {

@@ -21,7 +21,7 @@ struct gk_entry {
     const char *name;
     const gk_node *source; /* checked, unless it is generic */
     gki_routine *routines[2];
-    gki_replay replay;
+    gki_replay *replay;
     gki_map instances;        /* of a generic, by their types' names */
     struct gki_offer *offers; /* the same, by the arguments that have chosen them */
 };

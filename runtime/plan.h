@@ -29,8 +29,6 @@ typedef struct gki_routine {
     gki_slot *slots;
     const gki_kernel *kernel;
     gki_function function;
-    gki_grid grid;                    /* of its last launch */
-    const struct gki_replay *held_by; /* whose call its frame is still that of */
 } gki_routine;
 
 /* A module lowered for one device and one width of isize. It lives in its tree's context. */
@@ -82,28 +80,35 @@ void gki_match_shapes(gki_program *program, gki_routine *callee, const gk_node *
 void gki_clear_sizes(gki_routine *callee);
 int64_t gki_shape_count(const gk_shape *shape);
 
+/* CUDA takes a whole address, and OpenCL its two parts. */
+typedef enum gki_part { GKI_WHOLE, GKI_MEMORY_PART, GKI_OFFSET_PART } gki_part;
+
+static inline uint64_t gki_part_of(gki_address address, gki_part part) {
+    return (part == GKI_OFFSET_PART ? 0 : address.memory) + (part == GKI_MEMORY_PART ? 0 : address.offset);
+}
+
+/* A launch, the words that its arguments point to, and which of the caller's arguments each came from. */
+typedef struct gki_passed {
+    gki_launch launch;
+    uint64_t words[GKI_MAX_ARGUMENTS];
+    struct {
+        uint8_t origin, part;
+    } sources[GKI_MAX_ARGUMENTS];
+} gki_passed;
+
 /* launch.c */
 void gki_launch_kernel(gki_program *program, gki_routine *kernel);
-
-/* The same with the last launch's grid, which has been checked. */
-void gki_launch_again(gki_program *program, gki_routine *kernel);
 
 /* Launches alone on its stream, and tells the device's `report`. */
 gk_status gki_launch_timed(gk_device *device, gki_function *function, gki_launch *launch, const char *name,
                            const char *path, int line);
 
-/* replay.c */
-typedef struct gki_replay {
-    gki_program *program;
-    gki_routine *kernel;
-    uint64_t looked_at;
-    gki_slot *values;
-} gki_replay;
+/* replay.c. The first keeps a launch of an entry point with `count` parameters, and the second the call that it was the
+ * whole of, if the device's trace says so. */
+void gki_record_launch(gki_replay **replay, size_t count, gki_routine *kernel, const gki_passed *passed);
+void gki_remember(gki_replay *replay, gki_program *program, const gk_node *parameters, const gk_argument arguments[]);
 
-/* Remembers the call that has just run, if the device's trace allows. `values` are its arguments. */
-void gki_remember(gki_replay *replay, gki_program *program, const gk_node *parameters, const gki_slot values[]);
-
-/* False, with nothing done, if this call is not like that one. */
-bool gki_replay_call(const gki_replay *replay, const gk_node *parameters, const gki_slot values[]);
+/* False, with nothing done, if this call is not like that one. It never raises. */
+bool gki_replay_call(gki_replay *replay, size_t count, const gk_argument arguments[], gk_status *status);
 
 #endif

@@ -9,7 +9,7 @@ int64_t gki_shape_count(const gk_shape *shape) {
 }
 
 void gki_clear_sizes(gki_routine *callee) {
-    callee->held_by = NULL;
+
     GKI_EACH (size, callee->source->decl) callee->slots[size->slot].scalar.integer = -1;
 }
 

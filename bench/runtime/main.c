@@ -1,10 +1,11 @@
-/* Times gk's runtime beside the bare driver on $GK_DEVICE: a new kernel, a cached one, a warm call, and pinned copies.
- * The two take turns, and each figure is a median. It adds a few entries to the kernel cache. */
+/* Times gk's runtime beside the bare driver on $GK_DEVICE: a new kernel, a cached one (bare: reading, loading and
+ * launching it), a warm call, and pinned copies. The two take turns, and each figure is a median. It adds a few entries
+ * to the kernel cache. */
 #include "bare.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -165,33 +166,55 @@ static void prepare(bench *b) {
         b->y[i] = gk_buffer_new(b->device, GK_FLOAT, GK_SHAPE(N), NULL);
         b->y_handles[i] = gk_buffer_handle(b->y[i], NULL);
     }
-    b->large = gk_buffer_new(b->device, GK_UCHAR, GK_SHAPE(COPY_BYTES), NULL);
-    b->pinned = gk_pinned_new(b->device, COPY_BYTES);
-    must(b->x && b->y[0] && b->y[1] && b->large && b->pinned, "setting up");
-    if (b->pinned) memset(b->pinned, 7, COPY_BYTES);
+    must(b->x && b->y[0] && b->y[1], "setting up");
     b->bare = &bare_opencl;
 #ifdef WITH_CUDA
     if (gk_device_describe(b->device)->target == GK_CUDA) b->bare = &bare_cuda;
 #endif
     b->bare->start(b->device);
-    strcpy(b->path, "/tmp/gk-bench-XXXXXX"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
-    must(close(mkstemp(b->path)) == 0, b->path);
-    b->constant = time(NULL) % 100000 * 100; /* new to every cache, and exact as a float */
 }
 
+/* A driver does not survive a fork, so this process must not have opened a device. */
+static double in_new_process(bench *b, trial *work) {
+    double seconds = 0;
+    int ends[2];
+    must(pipe(ends) == 0, "pipe");
+    if (fork() == 0) {
+        prepare(b);
+        seconds = work(b);
+        _exit(write(ends[1], &seconds, sizeof seconds) != sizeof seconds);
+    }
+    close(ends[1]);
+    must(read(ends[0], &seconds, sizeof seconds) == sizeof seconds && wait(NULL) > 0, "a new process");
+    close(ends[0]);
+    return seconds;
+}
+
+static double fill_caches(bench *b) { return first_call(b) + compile_plain_kernel(b); }
+
+static double new_bare_process(bench *b) { return in_new_process(b, bare_first_call); }
+
+static double new_process(bench *b) { return in_new_process(b, first_call); }
+
 int main(void) {
-    static bench b;
+    /* The constant is new to every cache, and exact as a float. */
+    bench b = {.constant = time(NULL) % 100000 * 100, .path = "/tmp/gk-bench-XXXXXX"};
+    must(close(mkstemp(b.path)) == 0, b.path);
+    printf("%-44s %12s %12s %9s\n", "", "bare, us", "gk, us", "gk / bare");
+    in_new_process(&b, fill_caches);
+    compare(&b, "from the disk cache, in a new process", 3, new_bare_process, new_process);
     prepare(&b);
-    const gk_device_info *info = gk_device_describe(b.device);
-    printf("%s, %s\n%-44s %12s %12s %9s\n", info->name, info->driver, "", "bare, us", "gk, us", "gk / bare");
     compare(&b, "a new kernel (bare: compiling the same)", 9, compile_gks_kernel, first_call);
-    compare(&b, "a new kernel (bare: compiling a plain one)", 9, compile_plain_kernel, first_call);
-    compare(&b, "from the disk cache (bare: load and launch)", 41, bare_first_call, first_call);
+    compare(&b, "a new kernel (bare: compiling a plain one)", 5, compile_plain_kernel, first_call);
+    compare(&b, "from the disk cache, over and over", 41, bare_first_call, first_call);
     b.bare->load(b.path);
     compare(&b, "a warm call", MAX_ROUNDS, bare_calls, calls);
     compare(&b, "a warm call with another size than the last", MAX_ROUNDS, bare_calls, unlike_calls);
+    b.large = gk_buffer_new(b.device, GK_UCHAR, GK_SHAPE(COPY_BYTES), NULL);
+    b.pinned = gk_pinned_new(b.device, COPY_BYTES);
     compare(&b, "256 MiB to pinned memory", 15, bare_copy, copy);
     b.to_device = true;
     compare(&b, "256 MiB from pinned memory", 15, bare_copy, copy);
+    printf("on %s, %s\n", gk_device_describe(b.device)->name, gk_device_describe(b.device)->driver);
     return remove(b.path);
 }

@@ -161,15 +161,28 @@ char *gki_finish_text(FILE *file, char **text) {
     return NULL;
 }
 
+/* NVIDIA's OpenCL heeds no #line, and calls every source "<kernel>". */
+static void append_lines(const gki_native_source *source, const char *log, const char *end) {
+    static const char NAME[] = "<kernel>:";
+    for (const char *at; (at = strstr(log, NAME)) && at < end;) {
+        char *rest = NULL;
+        long line = strtol(at + strlen(NAME), &rest, 10);
+        gki_error_append("%.*s%s:%ld", (int)(at - log), log, source->name, line - source->own_lines);
+        log = rest;
+    }
+    gki_error_append("%.*s", (int)(end - log), log);
+}
+
 gk_status gki_report_log(const gki_native_source *source, const char *compiler, const char *folder, const char *log) {
     gki_error("%s could not build %s:\n", compiler, source->name);
     for (const char *at; folder && (at = strstr(log, folder));) {
         const char *number = at + strlen(folder) + (at[strlen(folder)] == '/');
         size_t digits = strspn(number, "0123456789"), index = strtoul(number, NULL, 10);
         bool is_link = digits && index < source->folders.count;
-        gki_error_append("%.*s%s", (int)(at - log), log, is_link ? source->folders.items[index] : "");
+        append_lines(source, log, at);
+        gki_error_append("%s", is_link ? source->folders.items[index] : "");
         log = number + (is_link ? digits : 0);
     }
-    gki_error_append("%s", log);
+    append_lines(source, log, log + strlen(log));
     return GK_FAILED;
 }

@@ -79,6 +79,7 @@ static void take_source(gk_native *code, const char *data, size_t bytes, const g
     size_t mark = bytes >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     for (const char *const *define = options->defines; define && *define; define++) put_define(&text, *define);
     put_line_directive(&text, name);
+    for (size_t i = 0; i < text.length; i++) code->source.own_lines += text.bytes[i] == '\n';
     gki_append_bytes(&text, data + mark, bytes - mark);
     gki_append(&text, "\n\n");
     code->source.text = gki_string(&text);

@@ -47,6 +47,7 @@ typedef GKI_ARRAY(const char *) gki_words;
 /* Source as the compiler gets it. The folders exist, and their paths are absolute. */
 typedef struct gki_native_source {
     const char *name, *text;
+    long own_lines; /* that come before the user's first */
     gki_words folders, flags;
     gki_build_options options;
 } gki_native_source;

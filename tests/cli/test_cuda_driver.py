@@ -27,8 +27,10 @@ int cuDeviceGetAttribute(int *value, int which) {
 int cuModuleLoadData(void *module, const char *image) {
     fprintf(stderr, "loads %s, stack limit %s\n",
             !memcmp(image, "\177ELF", 4) ? "a cubin" : strstr(image, ".target") ? "PTX" : "nonsense", limit);
-    return 1;
+    *(void **)module = module;
+    return !getenv("ACCEPTS");
 }
+int cuFuncGetAttribute(int *value, int which) { *value = which == 0 ? 1024 : 0; return 0; } /* its most threads */
 """
 RUN = ("run", "one.gk", "x=[0]")
 
@@ -60,3 +62,10 @@ class CudaDriver(InFolder):
         watched = self.driver | {"LD_PRELOAD": "libcuda.so.1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
         self.refused("loads a cubin, stack limit kept", *RUN, **watched)
         self.refused("loads PTX, stack limit kept", *RUN, **watched | {"MAJOR": "99"})
+
+    def test_a_cached_kernel_needs_no_nvrtc(self):
+        traced = self.driver | {"ACCEPTS": "1", "LD_DEBUG": "files", "GK_CACHE_DIR": str(self.folder / "own cache")}
+        self.assertIn("libnvrtc", self.call(GKC, *RUN, **traced).stderr)
+        again = self.call(GKC, *RUN, **traced).stderr
+        self.assertIn("loads a cubin", again)
+        self.assertNotIn("libnvrtc", again)

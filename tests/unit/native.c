@@ -161,8 +161,8 @@ static void refuses_bad_launches(void **state) {
 }
 
 static void refuses_bad_code(void **state) {
-    assert_refused(load("\nint f(void) { return missing_name; }", NULL), "missing_name");
-    assert_true(strstr(gk_error(), is_cuda() ? "test.cu(2)" : ":2:"));
+    assert_refused(load("\nint f(void) { return missing_name; }", NULL), is_cuda() ? "test.cu(2)" : "test.cl:2:");
+    assert_non_null(strstr(gk_error(), "missing_name"));
     assert_refused(gk_native_load(*state, is_cuda() ? "a.cl" : "a.cu", "", 0, NULL), "device, but this is");
     assert_refused(gk_native_load(device, "a.txt", "", 0, NULL), "must end in");
     assert_refused(gk_native_load_file(device, "absent.cu", NULL), "cannot read absent.cu");

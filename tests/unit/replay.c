@@ -79,7 +79,7 @@ static void what_the_plan_uses_is_compared(void **state) {
     gk_buffer_free(count);
 }
 
-static void a_kernel_that_others_have_used_is_set_up_again(void **state) {
+static void other_uses_of_the_kernel_do_not_show(void **state) {
     (void)state;
     CALL("all", x, 1);
     CALL("put", y, 0, 1);
@@ -90,8 +90,17 @@ static void a_kernel_that_others_have_used_is_set_up_again(void **state) {
     EXPECT(x, 4, 4, 4, 4);
 }
 
-static void overlaps_are_still_seen(void **state) {
-    (void)state;
+static void mistakes_and_overlaps_are_still_seen(void **state) {
+    gk_buffer *floats = gk_buffer_view(x, GK_FLOAT, GK_SHAPE(2, 2), 0), *wide = zeros(*state, GK_SHAPE(5));
+    gk_buffer *odd = gk_buffer_view(wide, GK_INT, GK_SHAPE(2, 2), 2);
+    gk_entry *all = gk_module_entry(module, "all");
+    CALL("all", x, 1);
+    assert_refused(GK_CALL(all, x, 1L << 40) == GK_OK, "wants int");
+    assert_refused(GK_CALL(all, floats, 1) == GK_OK, "elements of float");
+    assert_refused(GK_CALL(all, odd, 1) == GK_OK, "multiple of 4");
+    gk_buffer_free(floats);
+    gk_buffer_free(wide);
+    gk_buffer_free(odd);
     assert_works(gk_buffer_write(x, (int[]){1, 2, 3, 4}, 4 * sizeof(int)) == GK_OK);
     CALL("shift", x, y);
     CALL("shift", x, x);
@@ -101,7 +110,7 @@ static void overlaps_are_still_seen(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(new_values_and_buffers_skip_the_plan), cmocka_unit_test(what_the_plan_uses_is_compared),
-        cmocka_unit_test(a_kernel_that_others_have_used_is_set_up_again), cmocka_unit_test(overlaps_are_still_seen)};
+        cmocka_unit_test(other_uses_of_the_kernel_do_not_show), cmocka_unit_test(mistakes_and_overlaps_are_still_seen)};
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
