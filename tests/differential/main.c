@@ -115,6 +115,9 @@ static void run_on(tally *sum, const char *id) {
             sum->programs += trials[i].call_count > 0;
             free_sample(&trials[i].sample);
         }
+        /* A long run may be cut short. */
+        if (next < total) printf("so far: %d programs, %d faults\n", sum->programs, sum->failures);
+        fflush(stdout);
     }
     printf("%s: %d programs, %d lowerings, %d calls, %d faults\n", id, sum->programs, sum->runs, sum->calls,
            sum->failures);

@@ -72,9 +72,9 @@ static void mended(printer *p, const node *n) {
     if (n->op == DIVIDE || n->op == REMAINDER)
         put(p, "$s($t($e), $t($e))", n->op == DIVIDE ? "quotient" : "rest", t, a, t, b);
     else if (n->op == NEGATE)
-        put(p, "$t(-$t($e))", t, wraps, a);
+        put(p, t.base == ISIZE ? "$t(int(-$t($e)))" : "$t(-$t($e))", t, wraps, a);
     else
-        put(p, "$t($t($e) $s $t($e))", t, ta, a, OPS[n->op], tb, b);
+        put(p, t.base == ISIZE ? "$t(int($t($e) $s $t($e)))" : "$t($t($e) $s $t($e))", t, ta, a, OPS[n->op], tb, b);
 }
 
 static void operation(printer *p, const node *n) {
