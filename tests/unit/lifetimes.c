@@ -53,10 +53,10 @@ static void any_order_is_safe(void **state) {
     }
 }
 
-/* On a GPU, the whole of its memory gets past gk's own check, and it is the driver that refuses. */
+/* On CUDA it is the driver that refuses, at once. An OpenCL driver may put that off, and try to find the memory. */
 static void later_calls_work(void **state) {
     const gk_device_info *info = gk_device_describe(*state);
-    int64_t bytes = (int64_t)info->memory_bytes + (info->is_cpu ? 4 : -4096);
+    int64_t bytes = (int64_t)info->memory_bytes + (info->target == GK_CUDA ? -4096 : 4);
     gk_module *module = test_load(*state, SOURCE, NULL);
     int x[2] = {0};
     gk_argument host = GK_HOST(GK_INT, GK_SHAPE(2), x);
