@@ -289,8 +289,10 @@ static gk_status launch(void *state, gki_function *function, gki_launch *l) {
     c->has_unsent_work = true;
     cl_int result = c->api.clEnqueueNDRangeKernel(c->queue, function->handle, 3, NULL, global, local, 0, NULL, NULL);
     if (result == CL_INVALID_WORK_GROUP_SIZE || result == CL_OUT_OF_RESOURCES)
-        return gki_error("OpenCL could not launch a kernel: blocks of %zu threads need more than the device has",
-                         local[0] * local[1] * local[2]);
+        return gki_error(
+            "OpenCL could not launch a kernel: blocks of %zu threads need more than the device has, or are "
+            "not what the kernel requires",
+            local[0] * local[1] * local[2]);
     return gki_opencl_check(result, "launch a kernel");
 }
 

@@ -123,6 +123,29 @@ static void adopts_a_context_and_wraps_its_memory(void **state) {
     FREE(whole, high);
 }
 
+/* Pins: a retained primary context is not current, and the caller's must be left so. */
+static void works_in_a_cuda_context_of_the_callers(void **state) {
+    int (*create)(void **, unsigned, int) = NULL, (*current)(void **) = NULL, (*destroy)(void *) = NULL;
+    void *context = NULL, *after = NULL;
+    if (!is_cuda()) skip();
+    void *library = gki_open_library((const char *[]){"libcuda.so.1", NULL});
+    assert_true(gki_find_function(library, "cuCtxCreate_v2", &create) &&
+                gki_find_function(library, "cuCtxGetCurrent", &current) &&
+                gki_find_function(library, "cuCtxDestroy_v2", &destroy) && create(&context, 0, 0) == 0);
+    gk_device *other = gk_device_adopt_cuda(NULL, NULL);
+    gk_module *own = test_load(other, KERNELS, NULL);
+    gk_buffer *x = counting(other), *y = counting(*state);
+    assert_ptr_equal(gk_device_context(other), context);
+    assert_works(GK_CALL(gk_module_entry(own, "twice"), x, x) == GK_OK && gk_buffer_transfer(y, x) == GK_OK);
+    assert_works(GK_CALL(entry("twice"), y, y) == GK_OK);
+    EXPECT(y, 0, 4, 8, 12, 16, 20, 24, 28);
+    assert_refused(gk_stream_adopt(other, gk_stream_handle(gk_device_stream(device))), "another CUDA context");
+    FREE(x, y);
+    gk_module_free(own);
+    gk_device_close(other);
+    assert_true(current && current(&after) == 0 && after == context && destroy && destroy(context) == 0);
+}
+
 /* Pins: a sub-buffer is another cl_mem for its parent's bytes. */
 static void knows_opencls_own_kinds_of_memory(void **state) {
     if (is_cuda()) skip();
@@ -300,6 +323,7 @@ int main(void) {
                                        cmocka_unit_test(overlapping_views_are_seen),
                                        cmocka_unit_test(elements_must_be_aligned),
                                        cmocka_unit_test(adopts_a_context_and_wraps_its_memory),
+                                       cmocka_unit_test(works_in_a_cuda_context_of_the_callers),
                                        cmocka_unit_test(knows_opencls_own_kinds_of_memory),
                                        cmocka_unit_test(results_land_in_host_memory),
                                        cmocka_unit_test(dlpack_goes_out_and_comes_back),
