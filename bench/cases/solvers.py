@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 from binding import Array, Value
-from harness import Case, Results, Work, case, checked_peer, on_gpu, random_array
-
 from cases.stencils import repeat, torch_steps
+from harness import Case, Results, Work, case, checked_peer, on_gpu, random_array
 
 CX, CY = (0, 1, 0, -1, 0, 1, -1, -1, 1), (0, 0, 1, 0, -1, 1, 1, -1, -1)
 OPPOSITE, WEIGHT = (0, 3, 4, 1, 2, 7, 8, 5, 6), (4 / 9, *[1 / 9] * 4, *[1 / 36] * 4)
@@ -42,7 +41,8 @@ def lattice_case(gpu: bool, shape: Shape, steps: int) -> Case:
     solid = random_array(2, shape, "u1", 0, 20) == 0
 
     def corner(field: Array, reach: int) -> Array:
-        return field[..., *np.ix_(*[np.arange(-reach, reach) % side for side in shape])]
+        rows, columns = (np.arange(-reach, reach) % side for side in shape)
+        return field[..., rows[:, None], columns]
 
     def check(results: Results) -> None:
         start = corner(solid, CHECKED + steps), *corner(f, CHECKED + steps)

@@ -2,6 +2,7 @@
  * GK_TEST_SEED chooses other rules, GK_TEST_ROUNDS makes more, and GK_TEST_SMALL keeps grids small for a simulator. */
 #include "tests/support/support.h"
 
+#include <gk/interop.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,10 +124,10 @@ static void generate(subject *out, uint64_t seed, int rank) {
     say(&g, "    }\n}\n");
 }
 
-static gk_module *load(gk_device *device, const char *source, const char *profile) {
+static gk_module *load(gk_device *device, const char *source, const char *profile, bool is_plain) {
     gk_context *cx = gk_context_new();
     gk_set_option(cx, GK_EXACT, true);
-    gk_set_option(cx, GK_PLAIN, !profile);
+    gk_set_option(cx, GK_PLAIN, is_plain);
     gk_set_profile(cx, profile);
     gk_define(cx, "pipeline_any_size", "1");
     gk_module *module = gk_module_load(device, gk_parse(cx, "test.gk", source));
@@ -136,8 +137,11 @@ static gk_module *load(gk_device *device, const char *source, const char *profil
     return module;
 }
 
-/* Runs a module on seeded arrays, and leaves them in `data`. */
-static void run(gk_module *module, const subject *s, const int64_t extents[], int steps, char *data[], size_t bytes[]) {
+/* Runs a module on seeded arrays, and leaves them in `data`. With an odd number of steps, each is a view that starts at
+ * element 1 of its buffer. */
+static void run(gk_device *device, gk_module *module, const subject *s, const int64_t extents[], int steps,
+                char *data[], size_t bytes[]) {
+    gk_buffer *wholes[GRIDS], *views[GRIDS];
     gk_argument arguments[GRIDS + 1] = {[GRIDS] = gk_integer_argument(steps)};
     uint64_t seed = 1;
     for (int grid = 0; grid < GRIDS; grid++) {
@@ -147,21 +151,30 @@ static void run(gk_module *module, const subject *s, const int64_t extents[], in
             shape.extents[axis] = extents[axis] + (grid == 1 && axis == s->rank - 1 ? s->longer : 0);
             count *= (size_t)shape.extents[axis];
         }
+        count += steps % 2;
         bytes[grid] = count * size;
         data[grid] = malloc(bytes[grid] + 1);
         assert_non_null(data[grid]);
         for (size_t i = 0; i < count; i++)
             gk_convert(s->types[grid], data[grid] + i * size, GK_DOUBLE, &(double){pick(&seed, 100)}, 1);
-        arguments[grid] = gk_host_argument(s->types[grid], shape, data[grid]);
+        wholes[grid] = gk_buffer_new(device, s->types[grid], GK_SHAPE((int64_t)count), data[grid]);
+        views[grid] = gk_buffer_view(wholes[grid], s->types[grid], shape, steps % 2 * size);
+        arguments[grid] = gk_buffer_argument(views[grid]);
     }
     assert_works(gk_call(gk_module_entry(module, "p"), GRIDS + 1, arguments) == GK_OK);
+    for (int grid = 0; grid < GRIDS; grid++) {
+        assert_works(gk_buffer_read(wholes[grid], data[grid], bytes[grid]) == GK_OK);
+        gk_buffer_free(views[grid]);
+        gk_buffer_free(wholes[grid]);
+    }
 }
 
-static void compare(gk_module *modules[2], const subject *s, const int64_t extents[], int steps, const char *profile) {
+static void compare(gk_device *device, gk_module *modules[2], const subject *s, const int64_t extents[], int steps,
+                    const char *profile) {
     char *data[2][GRIDS];
     size_t bytes[GRIDS];
     bool same = true;
-    for (int i = 0; i < 2; i++) run(modules[i], s, extents, steps, data[i], bytes);
+    for (int i = 0; i < 2; i++) run(device, modules[i], s, extents, steps, data[i], bytes);
     for (int grid = 0; grid < GRIDS; grid++) {
         same = same && memcmp(data[0][grid], data[1][grid], bytes[grid]) == 0;
         free(data[0][grid]);
@@ -179,7 +192,8 @@ static void check(gk_device *device, const subject *s, const char *profile, cons
         {{0, 5}, {1, 1}, {3, 2}, {9, 12}, {2, 301}, {150, 531}, {141, 1040}},
         {{4, 0, 4}, {1, 1, 1}, {2, 3, 2}, {9, 8, 12}, {30, 3, 21}, {41, 67, 85}, {23, 70, 132}}};
     static const int STEPS[] = {0, 1, 2, 7, 24, 37};
-    gk_module *modules[] = {load(device, s->source, NULL), load(device, s->source, profile)};
+    if (!profile) profile = gk_device_describe(device)->profile;
+    gk_module *modules[] = {load(device, s->source, NULL, true), load(device, s->source, profile, false)};
     const char *notes = gk_entry_schedules(gk_module_entry(modules[1], "p"));
     if (!notes) notes = gk_error();
     if (!strstr(notes, schedule)) fail_msg("no '%s' in:\n%s%s", schedule, notes, s->source);
@@ -187,7 +201,7 @@ static void check(gk_device *device, const subject *s, const char *profile, cons
     for (int shape = 0; shape < (small ? 5 : 7); shape++)
         for (int i = 0; i < (small ? 4 : 6); i++)
             if (shape < 5 || i == 1 || i == (s->rank == 3 ? 3 : 5))
-                compare(modules, s, SHAPES[s->rank - 1][shape], STEPS[i], profile);
+                compare(device, modules, s, SHAPES[s->rank - 1][shape], STEPS[i], profile);
     gk_module_free(modules[0]);
     gk_module_free(modules[1]);
 }
@@ -282,7 +296,7 @@ static void parts_tables_and_halves(void **state) {
         "        forall (y < h, x < w) {\n"
         "            float moved[3], other = g[y][x + 1][1] - g[y - 1][x][0];\n"
         "            for (int k = 2; k >= 0; k--) moved[k] = f[k][y - DY[k]][x - DX[k]];\n"
-        "            for (int k = 0; k < 3; k++) f[k][y][x] = 0.7f * moved[k] + 0.1f * moved[2 - k];\n"
+        "            for (int k = 0; k < 3; k++) f[k][y][x] = 0.7f * moved[k] + 0.1f * moved[DY[k] + 1];\n"
         "            g[y][x][0] = 1e-6f * moved[0];\n"
         "            g[y][x][1] = c[y][x] > 98 ? -1e4f * moved[1] : min(abs(other), 9) + moved[1] / 3;\n"
         "        }\n"
@@ -314,6 +328,21 @@ static void edges_that_are_tested_in_rounds(void **state) {
         0,
         {GK_INT, GK_INT, GK_INT}};
     check(*state, &S, "cpu", ": blocked in time");
+}
+
+static void a_second_grid_that_each_step_makes_anew(void **state) {
+    static const subject S = {"program p(int a[h][w] zero, int b[h][w], const int c[h][w], int steps) {\n"
+                              "    int next[h][w] = c;\n"
+                              "    for (int t = 0; t < steps; t++) {\n"
+                              "        int flow[h][w] clamp = a - b;\n"
+                              "        forall (2 <= y < h, x < w - 1) next[y][x] = a[y - 1][x] + flow[y][x + 1];\n"
+                              "        a = next % 1009;\n"
+                              "    }\n"
+                              "}\n",
+                              2,
+                              0,
+                              {GK_INT, GK_INT, GK_INT}};
+    check(*state, &S, NULL, ": blocked in time");
 }
 
 static void loops_that_test_for_convergence_swap_buffers(void **state) {
@@ -369,7 +398,7 @@ static void guards_hold_and_only_for_true_cells(void **state) {
                              "    for (int t = 0; t < steps; t++)\n"
                              "        forall (y < h, x < w) a[y][x] = table[a[y - 1][x] + a[y][x + 1] - 2];\n"
                              "}\n",
-                             "gpu");
+                             "gpu", false);
     enum { SIDE = 70 };
     int cells[SIDE * SIDE], table[] = {1, 1, 1};
     for (int i = 0; i < SIDE * SIDE; i++) cells[i] = 1 + i % 2;
@@ -391,6 +420,7 @@ int main(void) {
         cmocka_unit_test(walls_and_sources_in_a_program_that_is_called),
         cmocka_unit_test(parts_tables_and_halves),
         cmocka_unit_test(edges_that_are_tested_in_rounds),
+        cmocka_unit_test(a_second_grid_that_each_step_makes_anew),
         cmocka_unit_test(loops_that_test_for_convergence_swap_buffers),
         cmocka_unit_test(a_loop_that_is_not_blocked_says_why),
         cmocka_unit_test(guards_hold_and_only_for_true_cells),

@@ -82,7 +82,10 @@ static const char *describe(gki_automaton *a) {
     if (obstacle) return obstacle;
     if (!gki_find_states(a)) return "its cells are not known to stay within four states";
     obstacle = gki_find_edges(a);
-    return obstacle ? obstacle : gki_build_circuit(a) ? NULL : "its rule takes too much logic";
+    if (obstacle) return obstacle;
+    if (!gki_build_circuit(a)) return "its rule takes too much logic";
+    /* A sandpile leaves a grid of zeros and ones alone, but is not run on such grids. */
+    return a->settles || a->circuit.gates.count ? NULL : "its cells are not known to stay within four states";
 }
 
 static gk_node *one_step(const gki_automaton *a) {
@@ -104,9 +107,7 @@ static gk_node *ordinary_steps(gki_automaton *a) {
 /* Whether the step has a second grid that can be seen after the loop. */
 static bool leaves_second_grid(const gki_automaton *a) {
     const gki_stencil *s = a->stencil;
-    for (size_t i = 0; i < s->prologue.count; i++)
-        if (s->prologue.items[i] == s->grids.items[a->stage->outputs.items[0]].decl) return false;
-    return a->stage != a->last;
+    return a->stage != a->last && gki_outlives(s->program, s->source, s->grids.items[a->stage->outputs.items[0]].decl);
 }
 
 static gk_node *make_plan(gki_automaton *a) {

@@ -47,15 +47,23 @@ static gk_node *whole_ranges(gk_node *ranges, const gki_type *axis, gk_node **in
     return ranges;
 }
 
-/* Copies the cells that a forall's ranges leave out; NULL if there are none. */
-static gk_node *copy_outside(const gk_node *forall, const gki_type *type, gk_node *to, gk_node *from) {
-    gk_node *inside = NULL, *ranges = whole_ranges(forall->kids[0], type, &inside);
+/* A forall over the cells of an array that some ranges leave out; NULL if there are none. A CPU leaps over the rest. */
+static gk_node *for_outside(gki_lowering *l, gk_node *ranges, const gki_type *type, gk_node *body) {
+    gk_node *inside = NULL, *whole = whole_ranges(ranges, type, &inside), *last = gki_last(ranges);
     if (!inside) return NULL;
-    gk_node *copy = gki_assign(GKI_NO_OPERATOR, own_place(to, ranges), own_place(from, ranges));
-    return gki_make(to->cx, GK_FORALL, GKI_KIDS(ranges, gki_if(gki_unary(GKI_NOT, inside), copy)));
+    if (!l->profile->is_cpu || ranges->count == 1)
+        return gki_make(l->cx, GK_FORALL, GKI_KIDS(whole, gki_if(gki_unary(GKI_NOT, inside), body)));
+    body = GKI_STATEMENTS(
+        l->cx, "for (isize $x = 0; $x < $width; $x++) { if ($inside) $x = min($end, $width) - 1; else $body; }",
+        {"$x", gki_name(l->cx, last->name)}, {"$width", gki_last(whole)->kids[1]}, {"$inside", inside},
+        {"$end", last->kids[1]}, {"$body", body});
+    return gki_make(l->cx, GK_FORALL, GKI_KIDS(gki_rebuild(whole, whole->count - 1, whole->kids), body));
 }
 
-static bool is_declared_in(gk_node *node, void *decl) { return node == decl; }
+static gk_node *copy_outside(gki_lowering *l, const gk_node *forall, const gki_type *type, gk_node *to, gk_node *from) {
+    gk_node *ranges = forall->kids[0];
+    return for_outside(l, ranges, type, gki_assign(GKI_NO_OPERATOR, own_place(to, ranges), own_place(from, ranges)));
+}
 
 static bool is_unsteady(gk_node *node, void *data) {
     const alternator *a = data;
@@ -63,8 +71,7 @@ static bool is_unsteady(gk_node *node, void *data) {
         return false;
     for (size_t i = 0; i < a->body.count; i++)
         if (gki_writes(&a->footprints[i], node->name)) return true;
-    return gki_find(a->loop, is_declared_in, node->decl) ||
-           (a->loop->kind == GK_FOR && gki_mentions(a->loop->kids[2], node->name));
+    return gki_declares(a->loop, node->decl) || (a->loop->kind == GK_FOR && gki_mentions(a->loop->kids[2], node->name));
 }
 
 static size_t writers_of(const alternator *a, const gk_node *decl) {
@@ -144,7 +151,7 @@ static void pair_with_twin(alternator *a, size_t turn, const gk_node *source, co
     gk_context *cx = a->l->cx;
     gk_node *decl = use->decl, *grid = gki_reference(decl), *forall = a->body.items[turn];
     if (!use->needs_snapshot || use->sharing != GKI_OWNED || use->requirement || !is_free(a, decl) ||
-        gki_find(a->loop, is_declared_in, decl))
+        gki_declares(a->loop, decl))
         return;
     bool is_own = writes_own_cells(source, use), is_alone = writers_of(a, decl) == 1;
     if (!is_own && !(is_alone && replaces_same_cells(a, source, use))) return;
@@ -157,7 +164,7 @@ static void pair_with_twin(alternator *a, size_t turn, const gk_node *source, co
     if (!replaces_cells(source, use))
         body = gki_then(gki_assign(GKI_NO_OPERATOR, own_place(twin, ranges), own_place(grid, ranges)), body);
     a->body.items[turn] = gki_with_body(forall, body);
-    gk_node *edges = is_own ? copy_outside(source, decl->type, twin, grid) : NULL;
+    gk_node *edges = is_own ? copy_outside(a->l, source, decl->type, twin, grid) : NULL;
     if (is_alone && !gki_find(ranges, is_unsteady, a))
         a->before = gki_then(a->before, edges);
     else if (edges)
@@ -181,43 +188,59 @@ static gk_node *copied_array(const gk_node *statement, gk_node **target) {
     return gki_root(from)->kind == GK_VARIABLE && gki_root(from) != *target ? gki_root(from) : NULL;
 }
 
-typedef struct lifetime {
-    const gk_node *loop, *decl;
-    bool is_past;
-} lifetime;
+typedef struct measure {
+    alternator *a;
+    const gk_node *ranges, *grid, *spare;
+} measure;
 
-/* Whether an array may be read once the loop has ended, later on or when an outer loop comes round. */
-static bool outlives(gk_node *node, void *data) {
-    lifetime *life = data;
-    if (node == life->loop) {
-        life->is_past = true;
-        return false;
-    }
-    if (node->kind == GK_NAME) return life->is_past && node->name == life->decl->name;
-    bool was_past = life->is_past;
+/* Whether a term reads more than the two arrays' own cells and what the loop leaves alone. */
+static bool reads_more(gk_node *node, const measure *m) {
+    if (gki_is_own_place(node, m->ranges) && (gki_root(node) == m->grid || gki_root(node) == m->spare)) return false;
     GKI_EACH (kid, node)
-        if (outlives(kid, life)) return true;
-    return life->is_past && !was_past && node->kind >= GK_FOR && node->kind <= GK_DO &&
-           !gki_find(node, is_declared_in, (void *)life->decl);
+        if (reads_more(kid, m)) return true;
+    return is_unsteady(node, m->a);
 }
 
-/* With a whole array's ranges, a forall can share its pass with a measure of the change. */
-static gk_node *stretched(gk_node *forall, const gki_type *type) {
-    gk_node *inside = NULL, *ranges = whole_ranges(forall->kids[0], type, &inside);
-    return gki_with_body(gki_with_kid(forall, 0, ranges), gki_either_way(inside, gki_body_of(forall), NULL));
+/* The mark also says that an array has the shape of the ranges. */
+static gk_node *forget_shape(gk_node *node, void *data) {
+    (void)data;
+    return node->kind == GK_INDEX ? gki_with_flags(node, node->flags & ~(uint32_t)GKI_INSIDE) : node;
 }
 
-static bool is_whole_fold(const gk_node *statement, const gki_type *type) {
-    gk_node *inside = NULL;
-    if (statement->kind != GK_FORALL || (int)statement->kids[0]->count != gki_rank(type)) return false;
-    whole_ranges(statement->kids[0], type, &inside);
-    return !inside && gki_contains_kind(statement->kids[1], GKI_FOLD);
+/* A measure of the change over the whole grid shrinks to the ranges of the statement at `first`, to share its pass.
+ * The other cells are as they will stay once they have been copied, so their total is needed only in two rounds. */
+static void shrink_measure(measure m, size_t first, size_t place, gk_node *rounds) {
+    alternator *a = m.a;
+    gk_context *cx = a->l->cx;
+    gk_node *forall = a->body.items[place], *inside = NULL, *ranges = forall->kids[0];
+    if (forall->kind != GK_FORALL || (int)ranges->count != gki_rank(m.spare->type) || gki_body_of(forall)->count != 1)
+        return;
+    gk_node *fold = gki_body_of(forall)->kids[0];
+    m.ranges = ranges;
+    whole_ranges(ranges, m.spare->type, &inside);
+    if (inside || fold->kind != GKI_FOLD || ~fold->flags & (GKI_ANY_ORDER | GKI_FRESH) || !gki_is_pure(fold->kids[2]) ||
+        reads_more(fold->kids[2], &m))
+        return;
+    for (size_t i = 0; i < ranges->count; i++)
+        ranges = gki_with_kid(ranges, i, gki_with_name(a->body.items[first]->kids[0]->kids[i], ranges->kids[i]->name));
+    forall = gki_rewrite(forall, forget_shape, NULL);
+    fold = gki_body_of(forall)->kids[0];
+    gki_monoid monoid = gki_monoid_of(fold);
+    gk_node *name = gki_fresh_name(a->l, "edge_total"), *total = gki_index(name, gki_int(cx, 0));
+    gk_node *outside = for_outside(a->l, ranges, m.spare->type, gki_with_kid(fold, 0, total));
+    a->before = gki_then(a->before, gki_scratch(cx, name->name, fold->kids[0]->type));
+    a->body.items[0] = gki_then(a->body.items[0], gki_if(gki_binary(GKI_LT, rounds, gki_int(cx, 2)), outside));
+    a->body.items[place] = gki_with_kid(forall, 0, ranges);
+    gk_node *join = gki_accumulate(&monoid, fold->kids[0], total), **next = &a->body.items[place + 1];
+    *next = gki_is_serial_kernel(*next)
+                ? gki_with_body(*next, gki_then(join, gki_body_of(*next)))
+                : gki_then(gki_kernel_in_place(gki_format(cx, "%s_serial", a->program->name), NULL, join), *next);
 }
 
 /* The spare array's first use in a step must replace what the last step's copy would have left in it. */
 static void pair_with_spare(alternator *a, size_t turn, gk_node *const sources[]) {
     gk_node *grid = NULL, *spare = copied_array(sources[turn], &grid);
-    if (!spare || !is_free(a, grid) || !is_free(a, spare) || gki_find(a->loop, is_declared_in, grid)) return;
+    if (!spare || !is_free(a, grid) || !is_free(a, spare) || gki_declares(a->loop, grid)) return;
     size_t first = 0, declared = turn;
     for (; !gki_touches(&a->footprints[first], spare->name) || sources[first] == spare; first++)
         if (sources[first] == spare) declared = first;
@@ -225,11 +248,10 @@ static void pair_with_spare(alternator *a, size_t turn, gk_node *const sources[]
     bool is_inner = declared < turn;
     if (!use || use->reads.count || !writes_own_cells(sources[first], use) || !replaces_cells(sources[first], use))
         return;
-    if (is_inner ? gki_find(spare->kids[0], is_unsteady, a) != NULL : outlives(a->program, &(lifetime){a->loop, spare}))
-        return;
+    if (is_inner ? gki_find(spare->kids[0], is_unsteady, a) != NULL : gki_outlives(a->program, a->loop, spare)) return;
     for (size_t i = turn + 1; i < a->body.count; i++)
         if (gki_touches(&a->footprints[i], spare->name)) return;
-    gk_node *edges = copy_outside(sources[first], spare->type, gki_reference(grid), gki_reference(spare));
+    gk_node *edges = copy_outside(a->l, sources[first], spare->type, gki_reference(grid), gki_reference(spare));
     if (edges && (is_inner || writers_of(a, grid) > 1 || writers_of(a, spare) > 1 ||
                   gki_find(sources[first]->kids[0], is_unsteady, a)))
         return;
@@ -238,14 +260,13 @@ static void pair_with_spare(alternator *a, size_t turn, gk_node *const sources[]
     if (is_inner) a->before = gki_then(a->before, spare);
     if (is_inner) a->body.items[declared] = gki_nothing(a->l->cx);
     if (!edges) return;
-    gk_node *is_first = gki_fresh_name(a->l, "is_first");
-    a->before =
-        gki_then(a->before, gki_variable(a->l->cx, gki_scalar(GK_BOOL), is_first->name, gki_truth(a->l->cx, true)));
-    a->body.items[turn] = gki_either_way(
-        is_first, gki_then(edges, gki_assign(GKI_NO_OPERATOR, is_first, gki_truth(a->l->cx, false))), NULL);
+    gk_node *rounds = gki_fresh_name(a->l, "rounds");
+    a->before = gki_then(a->before, gki_variable(a->l->cx, gki_scalar(GK_INT), rounds->name, gki_int(a->l->cx, 0)));
+    a->body.items[turn] = GKI_STATEMENTS(a->l->cx, "if ($rounds == 0) $edges; $rounds = min($rounds + 1, 2);",
+                                         {"$rounds", rounds}, {"$edges", edges});
     for (size_t i = first + 1; i < turn; i++)
-        if (is_whole_fold(sources[i], spare->type) && a->body.items[first] == sources[first])
-            a->body.items[first] = stretched(sources[first], spare->type);
+        if (a->body.items[i] == sources[i] && a->body.items[first] == sources[first])
+            shrink_measure((measure){a, NULL, grid, spare}, first, i, rounds);
 }
 
 /* The body, for a step that starts with the grids at home or away. Flags change late, so as not to part foralls. */

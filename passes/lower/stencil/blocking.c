@@ -8,10 +8,11 @@ enum {
     SMALL_GRID = 1 << 19, /* cells: fewer cannot keep a GPU's pipelines busy */
     LARGE_GRID = 1 << 26,
     NARROW_ROW = 48,
-    MATH_OPERATIONS = 16
+    MATH_OPERATIONS = 16,
+    WIDE_WINDOW = 32 /* taps */
 };
 
-/* Tests reach the pipeline with small grids by defining this. */
+/* By defining this, tests reach the pipeline with small grids, and tiles with rules that they do not pay for. */
 static const char ANY_SIZE[] = "pipeline_any_size";
 
 void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest) {
@@ -43,10 +44,20 @@ gk_node *gki_domain_cells(const gki_blocking *b) {
     return cells;
 }
 
+static bool is_whole_axis(const gki_blocking *b, const gki_stage *stage, int axis) {
+    return stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis);
+}
+
+static bool has_ranges(const gki_blocking *b, const gki_stage *stage) {
+    for (int axis = 0; axis < b->s->rank; axis++)
+        if (!is_whole_axis(b, stage, axis)) return true;
+    return false;
+}
+
 gk_node *gki_in_ranges(const gki_blocking *b, const gki_stage *stage, gk_node *const position[]) {
     gk_node *inside = NULL;
     for (int axis = 0; axis < b->s->rank; axis++)
-        if (!stage->covers[axis] || !gki_spans_domain(b, stage->outputs.items[0], axis))
+        if (!is_whole_axis(b, stage, axis))
             inside = gki_and(gki_and(inside, gki_binary(GKI_GE, position[axis], stage->first[axis])),
                              gki_binary(GKI_LT, position[axis], stage->end[axis]));
     return inside;
@@ -104,8 +115,7 @@ static const char *describe_axis(gki_blocking *b, int axis) {
         gki_reach reach = gki_stage_reach(s, stage, axis);
         a->reach = (gki_reach){a->reach.below + reach.below, a->reach.above + reach.above};
         if (!stage->is_pinned) gki_narrow_to_calm(s, stage, axis, &a->calm_first, &a->calm_end);
-        a->is_seamless &=
-            stage->is_pinned || (stage->covers[axis] && gki_spans_domain(b, stage->outputs.items[0], axis));
+        a->is_seamless &= stage->is_pinned || is_whole_axis(b, stage, axis);
         for (size_t i = 0; i < stage->tests.count; i++) a->is_seamless &= stage->tests.items[i].axis != axis;
         for (const gki_tap *tap = stage->taps.items; tap < GKI_END(&stage->taps); tap++) {
             const gki_stencil_grid *grid = &s->grids.items[tap->grid];
@@ -140,6 +150,28 @@ static bool count_operation(gk_node *node, void *data) {
     return false;
 }
 
+static bool writes(const gki_stage *stage, size_t grid) {
+    for (size_t i = 0; i < stage->outputs.count; i++)
+        if (stage->outputs.items[i] == grid) return true;
+    return false;
+}
+
+/* The stage that makes a grid anew before any reads it, if the grid is transient; or NULL. A rule that may leave its
+ * cell as it was has a tap for that. */
+static const gki_stage *maker_of(const gki_blocking *b, size_t grid) {
+    const gki_stencil *s = b->s;
+    const gki_stage *maker = NULL;
+    if (s->grids.items[grid].parting || gki_outlives(s->program, s->source, s->grids.items[grid].decl)) return NULL;
+    for (const gki_stage *stage = s->stages.items; stage < GKI_END(&s->stages); stage++) {
+        for (size_t i = 0; !maker && i < stage->taps.count; i++)
+            if (stage->taps.items[i].grid == grid) return NULL;
+        if (!writes(stage, grid)) continue;
+        if (maker ? has_ranges(b, maker) : stage->is_pinned) return NULL;
+        if (!maker) maker = stage;
+    }
+    return maker;
+}
+
 static const char *describe(gki_blocking *b) {
     gki_stencil *s = b->s;
     for (int axis = 0; axis < s->rank; axis++) {
@@ -151,12 +183,16 @@ static const char *describe(gki_blocking *b) {
     for (size_t i = 0; i < s->stages.count; i++) {
         if (s->stages.items[i].rule->effects & (GKI_LOOPS | GKI_REDUCES))
             return "the rule loops, so the halos would cost more than the passes that they save";
+        if (s->stages.items[i].statement->effects & GKI_REDUCES && s->stages.items[i].taps.count > WIDE_WINDOW)
+            return "the rule reduces a wide window, which takes longer than a pass over memory";
         if (!s->stages.items[i].is_pinned) gki_find(s->stages.items[i].rule, count_operation, &b->operations);
     }
     for (size_t i = 0; i < s->grids.count; i++) {
         const gki_stencil_grid *grid = &s->grids.items[i];
-        b->traffic += (int)grid->element->size * (grid->is_written ? 2 : 1);
-        if (!grid->is_written) continue;
+        const gki_stage *maker = grid->is_written ? maker_of(b, i) : NULL;
+        b->is_loaded[i] = !maker || has_ranges(b, maker);
+        b->traffic += (int)grid->element->size * (maker ? 0 : grid->is_written ? 2 : 1);
+        if (!grid->is_written || maker) continue;
         b->twins[i] =
             grid->part ? b->twins[i - 1] : gki_fresh_name(s->l, gki_format(b->cx, "next_%s", grid->decl->name));
     }
@@ -214,17 +250,23 @@ static gk_node *launch_of(const gki_blocking *b, const gki_holes *q, const gki_p
 }
 
 /* The pipeline reflects an index at most once, and loads from every grid. */
-static gk_node *suits_pipeline(const gki_blocking *b) {
+static gk_node *suits_pipeline(const gki_blocking *b, const gki_pass *pipeline) {
     const gki_stencil *s = b->s;
     gk_node *suits = NULL;
-    bool any_size = gki_defined(b->cx, ANY_SIZE) != NULL;
     for (int axis = 0; axis < s->rank; axis++) {
         gk_node *least = b->axes[axis].extent;
         for (size_t i = 0; i < s->grids.count; i++) least = tighter(GKI_MIN, least, s->grids.items[i].extent[axis]);
-        bool is_row = axis == s->rank - 1 && !any_size;
+        bool is_row = axis == s->rank - 1 && !b->at_any_cost;
         suits = gki_and(suits, gki_binary(GKI_GE, least, gki_int(b->cx, is_row ? NARROW_ROW : GKI_STENCIL_RADIUS)));
     }
-    return any_size ? suits : gki_and(gki_binary(GKI_GE, gki_domain_cells(b), gki_int(b->cx, SMALL_GRID)), suits);
+    if (b->at_any_cost) return suits;
+    /* Filling it takes so long that a few steps on a plane of middling size go faster in tiles. */
+    const char *test =
+        s->rank == 2 ? "$cells >= $small && ($cells >= $large || $steps >= $depth / 2)" : "$cells >= $small";
+    return gki_and(GKI_QUOTE(&(gki_holes){s->l}, test, {"$cells", gki_domain_cells(b)},
+                             {"$small", gki_int(b->cx, SMALL_GRID)}, {"$large", gki_int(b->cx, LARGE_GRID)},
+                             {"$steps", s->steps}, {"$depth", pipeline->depth}),
+                   suits);
 }
 
 /* `pipeline` may have no body. */
@@ -240,13 +282,17 @@ static gk_node *make_plan(const gki_blocking *b, const gki_pass *tiles, const gk
         if (b->twins[i] && !s->grids.items[i].part)
             twins = gki_then(twins, gki_scratch(b->cx, b->twins[i]->name, s->grids.items[i].decl->type));
     if (pipeline->body) {
-        /* A pipeline takes long to fill, which matters more on a smaller grid. */
-        gk_node *few = GKI_QUOTE(&q, "$depth / ($cells < $large ? 2 : 4)", {"$depth", pipeline->depth},
-                                 {"$cells", gki_domain_cells(b)},
-                                 {"$large", gki_int(b->cx, gki_defined(b->cx, ANY_SIZE) ? 0 : LARGE_GRID)});
-        pipelined = GKI_FILL(&q, "pipelined", {"$DEPTH", pipeline->depth}, {"$few", few},
-                             {"$launch", launch_of(b, &q, pipeline)});
-        pipelined = gki_either_way(suits_pipeline(b), pipelined, NULL);
+        pipelined = GKI_FILL(&q, "pipelined", {"$DEPTH", pipeline->depth}, {"$launch", launch_of(b, &q, pipeline)});
+        pipelined = gki_either_way(suits_pipeline(b, pipeline), pipelined, NULL);
+    }
+    gki_pass direct;
+    if (pipeline->body && gki_direct_pass(b, &direct)) {
+        gk_node *is_few =
+            GKI_QUOTE(&q, "$steps <= max($depth / 4, 2) && $cells >= $small", {"$depth", pipeline->depth},
+                      {"$cells", gki_domain_cells(b)}, {"$small", gki_int(b->cx, b->at_any_cost ? 0 : SMALL_GRID)});
+        pipelined = gki_either_way(
+            is_few, GKI_FILL(&q, "pipelined", {"$DEPTH", direct.depth}, {"$launch", launch_of(b, &q, &direct)}),
+            pipelined);
     }
     return GKI_FILL(&q, "plan", {"$twins", twins}, {"$pipelined", pipelined}, {"$depth", tiles->depth},
                     {"$batch", tiles->batch ? tiles->batch : gki_int(b->cx, 1)}, {"$launch", launch_of(b, &q, tiles)});
@@ -254,7 +300,7 @@ static gk_node *make_plan(const gki_blocking *b, const gki_pass *tiles, const gk
 
 gk_node *gki_blocked_schedule(gki_stencil *s) {
     if (!gki_reads_neighbours(s, true)) return NULL;
-    gki_blocking b = {s, s->l->cx};
+    gki_blocking b = {s, s->l->cx, .at_any_cost = gki_defined(s->l->cx, ANY_SIZE) != NULL};
     gki_pass tiles = {0}, pipeline = {0};
     const char *obstacle = describe(&b);
     bool is_cpu = s->l->profile->is_cpu;
@@ -263,6 +309,7 @@ gk_node *gki_blocked_schedule(gki_stencil *s) {
     if (!obstacle) obstacle = is_cpu ? gki_wavefront_pass(&b, &tiles) : gki_tile_pass(&b, &tiles);
     if (obstacle) {
         gki_note(s->l, s->source, "not blocked in time: %s", obstacle);
+        if (in_registers) gki_note(s->l, s->source, "not pipelined in registers: %s", in_registers);
         return NULL;
     }
     if (pipeline.body)

@@ -31,7 +31,11 @@ typedef struct gki_blocking {
     int operations;    /* roughly, for one step of one cell */
     int traffic;       /* the bytes that a pass moves for one cell */
     bool has_pipeline; /* for large grids */
+    /* A written grid has no twin if it is transient: each step makes it anew, and nothing reads it after the loop. At
+     * most its cells outside the ranges are loaded. */
+    bool at_any_cost; /* for tests */
     gk_node *twins[GKI_STENCIL_GRIDS];
+    bool is_loaded[GKI_STENCIL_GRIDS];
     gk_node *step, *count, *passes; /* a launch's parameters */
 } gki_blocking;
 
@@ -48,6 +52,9 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass);
 const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass);
 const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass);
 
+/* direct.c. Fails unless the step is one stage over one shape. */
+bool gki_direct_pass(const gki_blocking *b, gki_pass *pass);
+
 /* blocking.c. The offsets at which a tap's value may be found on an axis, given its boundary mode. */
 void gki_tap_span(const gki_tap *tap, int axis, int *least, int *greatest);
 gki_reach gki_stage_reach(const gki_stencil *s, const gki_stage *stage, int axis);
@@ -57,6 +64,10 @@ void gki_narrow_to_calm(const gki_stencil *s, const gki_stage *stage, int axis, 
 
 /* For the host, as a long. */
 gk_node *gki_domain_cells(const gki_blocking *b);
+
+static inline bool gki_is_transient(const gki_blocking *b, size_t grid) {
+    return b->s->grids.items[grid].is_written && !b->twins[grid];
+}
 
 bool gki_spans_domain(const gki_blocking *b, size_t grid, int axis);
 

@@ -13,10 +13,12 @@ enum {
     OPERATIONS_PER_WORD = 3,
     /* For a thread's cells. A plane's blocks are small, and several must share a multiprocessor; a volume's has its
        own. */
-    PLANE_REGISTERS = 150,
+    PLANE_REGISTERS = 155,
     VOLUME_REGISTERS = 190,
-    MOST_CODE = 2400, /* operations in a round, which bounds the time to build it */
-    LONG_RULE = 100
+    MOST_CODE = 4000, /* operations in a round, which bounds the time to build it */
+    STAGE_CODE = 40,
+    LONG_RULE = 100,
+    LONG_RULE_REGISTERS = 32
 };
 
 static int round_up(int value, int unit) { return (value + unit - 1) / unit * unit; }
@@ -136,9 +138,6 @@ static bool choose_patch(const gki_blocking *b, gki_layout *layout, int height, 
         is_one_access &= words_of(s->grids.items[v->grid].element) == 1 && width <= 4;
         oldest = gki_greater(oldest, v->oldest);
     }
-    layout->across[1] = 16;
-    layout->across[last] = s->rank == 3 ? 16 : width == 1 ? 256 : 128;
-    layout->threads = layout->across[1] * (s->rank == 2 ? 1 : layout->across[2]);
     /* In three trips, windows of three slices come round with no moves. */
     layout->trips = s->rank == 2 && b->operations < LONG_RULE && oldest <= 4 ? 3 : 1;
     return is_needed || is_one_access || (s->rank == 3 && width == 2);
@@ -182,12 +181,17 @@ static needs needs_of(const gki_stencil *s, const gki_layout *layout) {
  * not wholly. */
 static double cost_of(const gki_blocking *b, gki_layout *layout) {
     const gki_stencil *s = b->s;
+    bool is_narrow = layout->patch[1] == 1 && layout->depth * (layout->reach[1].below + layout->reach[1].above) > 24;
+    layout->threads = s->rank == 3 || is_narrow ? 256 : 128;
+    layout->across[1] = layout->across[2] = s->rank == 3 ? 16 : layout->threads;
     needs n = needs_of(s, layout);
-    int registers = n.registers * layout->depth;
+    int registers = n.registers * layout->depth + (b->operations < LONG_RULE ? 0 : LONG_RULE_REGISTERS);
     for (size_t i = 0; i < s->grids.count; i++)
-        registers += (layout->trips + 1) * n.cells * words_of(s->grids.items[i].element);
+        registers += (b->is_loaded[i] ? layout->trips + 1 : 0) * n.cells * words_of(s->grids.items[i].element);
     layout->group = gki_lesser(layout->depth, RIM_BYTES / gki_greater(n.rim_bytes * layout->threads, 1));
-    bool is_long = layout->depth > 1 && n.cells * layout->depth * layout->trips * b->operations > MOST_CODE;
+    bool is_long =
+        layout->depth > 1 &&
+        layout->depth * layout->trips * (n.cells * b->operations + STAGE_CODE * (int)s->stages.count) > MOST_CODE;
     if (!layout->group || !cut_cores(s->rank, layout)) return 0;
     if (is_long || registers > (s->rank == 2 ? PLANE_REGISTERS : VOLUME_REGISTERS)) return 0;
     double moving = (double)OPERATIONS_PER_BYTE * b->traffic / layout->depth;

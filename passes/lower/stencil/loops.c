@@ -1,4 +1,4 @@
-/* Loops that count: up or down, by any constant, spelt with `for` or with `while`. */
+/* Loops that count: up or down, by any constant, spelt with `for` or with `while`. And what outlives a loop. */
 #include "passes/lower/stencil/stencil.h"
 
 enum { MAX_STRIDE = 1 << 10 };
@@ -67,4 +67,30 @@ gk_node *gki_trip_count(const gki_counting *c) {
 int64_t gki_trips_between(const gki_counting *c, int64_t first, int64_t bound) {
     int64_t stride = c->stride < 0 ? -c->stride : c->stride, span = c->stride < 0 ? first - bound : bound - first;
     return (span + c->includes_bound + stride - 1) / stride;
+}
+
+static bool is_itself(gk_node *node, void *decl) { return node == decl; }
+
+bool gki_declares(gk_node *code, const gk_node *decl) { return gki_find(code, is_itself, (void *)decl); }
+
+typedef struct lifetime {
+    const gk_node *loop, *decl;
+    bool is_past;
+} lifetime;
+
+static bool is_read_later(gk_node *node, void *data) {
+    lifetime *life = data;
+    if (node == life->loop) {
+        life->is_past = true;
+        return false;
+    }
+    if (node->kind == GK_NAME) return life->is_past && node->name == life->decl->name;
+    bool was_past = life->is_past;
+    GKI_EACH (kid, node)
+        if (is_read_later(kid, life)) return true;
+    return life->is_past && !was_past && node->kind >= GK_FOR && node->kind <= GK_DO && !gki_declares(node, life->decl);
+}
+
+bool gki_outlives(gk_node *program, gk_node *loop, const gk_node *decl) {
+    return decl->kind != GK_VARIABLE || (!gki_declares(loop, decl) && is_read_later(program, &(lifetime){loop, decl}));
 }

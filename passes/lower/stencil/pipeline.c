@@ -34,7 +34,7 @@ static void name_things(builder *p) {
     gki_set_hole(&p->q, "$Index", gki_type_node(p->cx, gki_scalar(p->s->l->wide ? GK_LONG : GK_INT)));
     gki_set_hole(&p->q, "$count", p->b->count);
     gki_set_number(&p->q, "$SLOW_COLUMNS", p->b->axes[p->rank - 1].is_seamless ? 0 : 4);
-    gki_set_number(&p->q, "$FEW_BLOCKS", FEW_BLOCKS);
+    gki_set_number(&p->q, "$FEW_BLOCKS", p->rank > 2 || p->b->axes[1].is_seamless ? FEW_BLOCKS : FEW_BLOCKS * 3 / 2);
     gki_set_number(&p->q, "$MANY_BLOCKS", MANY_BLOCKS);
     gki_set_number(&p->q, "$THREADS", layout->threads);
     gki_set_number(&p->q, "$DEPTH", layout->depth);
@@ -182,12 +182,14 @@ static gk_node *run_stage(const builder *p, int number, bool in_calm) {
     gk_node *step = gki_step_after(p->s, p->b->step, gki_say(&p->q, "$level")),
             *runs = calm ? NULL : runs_at(p, stage, position);
     gk_node *rule = gki_apply_rule(p->s, stage, &(gki_site){taps, position, targets, step, calm});
+    /* A level that is not due is taken back too, if it may be run, so that no branch parts it from the others. */
+    gk_node *is_due = in_calm ? NULL : gki_say(&p->q, "$level < $count");
+    if (!stage->is_pinned && !stage->reads_position && !stage->reads_step) runs = gki_and(is_due, runs), is_due = NULL;
     /* Where the rule can run anywhere, taking its result back costs less than a branch around it. */
     if (runs)
         rule = stage->reads_position || stage->is_pinned
                    ? gki_either_way(runs, rule, keep)
                    : gki_then(rule, gki_either_way(gki_unary(GKI_NOT, runs), keep, NULL));
-    gk_node *is_due = in_calm ? NULL : gki_say(&p->q, "$level < $count");
     if (!stage->ranges[0]) is_due = gki_and(is_due, gki_binary(GKI_EQ, position[0], stage->first[0]));
     gk_node *work = gki_either_way(is_due, gki_then(signals_of(p, stage, false), each(p, p->rank - 1, rule)),
                                    each(p, p->rank - 1, keep));
@@ -244,6 +246,9 @@ static gk_node *load_grid(const builder *p, size_t grid) {
             GKI_QUOTE(x, "load_wide($to, &$row[$at[0]])", {"$to", in_patch(p, coming, last - 1)}, {"$row", row});
         load = gki_either_way(p->is_wide[grid], each(p, last - 1, wide), load);
     }
+    if (gki_is_transient(p->b, grid))
+        load = gki_either_way(gki_say(&p->axes[0], "!$patch_is_calm || $slice < $calm_first || $slice >= $calm_end"),
+                              load, NULL);
     return gki_then(each(p, last, assign(in_patch(p, p->passing[grid], last), cell)), load);
 }
 
@@ -278,7 +283,7 @@ static gk_node *declare_grid(builder *p, size_t grid) {
     p->passing[grid] = name_for(p, grid, "passing");
     gk_node *patches = gki_then(gki_array_variable(p->coming[grid], g->element, p->rank, extents),
                                 gki_array_variable(p->passing[grid], g->element, last, extents + 1));
-    if (!can_be_wide(p, grid) || (!g->is_written && g->element->size > 4)) return patches;
+    if (!can_be_wide(p, grid) || !p->b->is_loaded[grid] || (!p->b->twins[grid] && g->element->size > 4)) return patches;
     size_t bytes = g->element->size * (size_t)p->layout.patch[last];
     gk_node *wide =
         GKI_QUOTE(&p->axes[last], "$own % $PATCH == 0 && $at[0] % $PATCH == 0 && $at[0] >= 0 && $at[0] < $own",
@@ -339,7 +344,7 @@ const char *gki_pipeline_pass(const gki_blocking *b, gki_pass *pass) {
                                  position_of(&p, 0, gki_say(&p.q, "$front + $TRIPS")));
     for (size_t i = 0; i < p.s->grids.count; i++) {
         setup = gki_then(setup, declare_grid(&p, i));
-        load = gki_then(load, load_grid(&p, i));
+        if (b->is_loaded[i]) load = gki_then(load, load_grid(&p, i));
         if (b->twins[i]) store = gki_then(store, store_grid(&p, i));
     }
     for (size_t i = 0; i < layout->versions.count; i++) {

@@ -205,10 +205,22 @@ static gk_node *unroll_loop(gki_extractor *e, gk_node *loop) {
     return gki_block(e->cx, &copies);
 }
 
+/* A subscript that has turned out to be a constant within its extent, as from a table, needs no guard. */
+static gk_node *settle_subscript(gki_extractor *e, gk_node *access) {
+    const gki_type *axis = access->kids[0]->type;
+    gki_meaning index = gki_follow_index(&e->meanings, access->kids[1]);
+    if (!gki_is_array(axis) || !gki_known(axis->extent) || !index.is_affine || index.axis != GKI_NO_AXIS ||
+        index.offset < 0 || index.offset >= axis->extent->value.integer)
+        return NULL;
+    return gki_index(translate(access->kids[0], e), gki_int(e->cx, index.offset));
+}
+
 static gk_node *translate_index(gki_extractor *e, gk_node *access) {
     const gk_node *entry = gki_table_entry(&e->meanings, access);
-    if (!entry || !gki_is_scalar(access->type) || access->type->scalar == GK_HALF) return gki_as_tap(e, access);
-    return gki_number(e->cx, access->type, gki_convert_value(entry->value, entry->type, access->type));
+    if (entry && gki_is_scalar(access->type) && access->type->scalar != GK_HALF)
+        return gki_number(e->cx, access->type, gki_convert_value(entry->value, entry->type, access->type));
+    gk_node *tap = gki_as_tap(e, access);
+    return tap ? tap : settle_subscript(e, access);
 }
 
 static gk_node *translate_call(gki_extractor *e, gk_node *call) {

@@ -86,11 +86,6 @@ typedef struct gki_stencil {
     gki_nodes prologue; /* its other declarations, and its checks, which the pass runs before the plan */
 } gki_stencil;
 
-/* Passes, besides gki_schedule_stencils: calls.c comes before it, and alternate.c and split.c after it. */
-gk_node *gki_inline_steps(gki_lowering *l, gk_node *module);
-gk_node *gki_alternate_buffers(gki_lowering *l, gk_node *module);
-gk_node *gki_split_stencils(gki_lowering *l, gk_node *module);
-
 /* stencil.c. Whether code has a subscript that could be a neighbour's. Recognising a stencil is not free. */
 bool gki_may_be_stencil(gk_node *code);
 
@@ -105,6 +100,11 @@ gk_node *gki_place_kernels(const gki_stencil *stencil, gk_node *plan);
 bool gki_counts(gk_node *loop, gki_counting *counting);
 gk_node *gki_trip_count(const gki_counting *counting);
 int64_t gki_trips_between(const gki_counting *counting, int64_t first, int64_t bound);
+
+bool gki_declares(gk_node *code, const gk_node *decl);
+
+/* Whether an array may be read once a loop has ended: by the caller, later on, or when an outer loop comes round. */
+bool gki_outlives(gk_node *program, gk_node *loop, const gk_node *decl);
 
 /* recognise.c. Fills in a stencil that has its first four members. Gives NULL, or why the source is no stencil. */
 const char *gki_recognise_stencil(gki_stencil *stencil);

@@ -5,6 +5,7 @@ enum {
     SHARED_BYTES = 32 << 10,
     MOST_CELLS = 4096,
     OPERATIONS_PER_BYTE = 10, /* that a device does in the time that it moves one */
+    OPERATIONS_PER_TAP = 4,
     MOST_STEPS = 64,
     FEW_TILES = 256,
     MOST_UNROLLED = 256, /* operations in a sweep */
@@ -63,40 +64,14 @@ static bool can_relay(const gki_stencil *s) {
     return s->l->profile->forward_progress;
 }
 
-static gk_node *move_atomically(const gki_type *element, gk_node *near, gk_node *far, bool loads) {
-    gk_node *moves = NULL;
-    bool is_vector = gki_is_vector(element);
-    for (int lane = 0; lane < (is_vector ? element->lanes : 1); lane++) {
-        const char field[] = {"xyzw"[lane], '\0'};
-        gk_node *own = is_vector ? gki_field(near, field) : near;
-        gk_node *address = gki_unary(GKI_ADDRESS, is_vector ? gki_field(far, field) : far);
-        moves = gki_then(
-            moves, loads ? gki_assign(GKI_NO_OPERATOR, own, gki_builtin_call(own->cx, GKI_ATOMIC_LOAD, 1, &address))
-                         : gki_builtin_call(own->cx, GKI_ATOMIC_STORE, GKI_KIDS(address, own)));
-    }
-    return moves;
-}
-
-/* In a relay, every other pass goes from the twins back to the grids. */
-static gk_node *move_in_relay(const gki_tile *t, size_t grid, gk_node *near, gk_node *const position[], bool loads) {
-    const gki_stencil_grid *g = &t->s->grids.items[grid];
-    if (!g->is_written) return gki_move_plainly(t, grid, near, position, loads);
-    gk_node *moves[] = {gki_reference(g->decl), t->b->twins[grid]};
-    for (int i = 0; i < 2; i++)
-        moves[i] = move_atomically(g->element, near, gki_grid_cell(g, moves[i], t->rank, position), loads);
-    return gki_either_way(gki_say(&t->q, "$pass % 2 == 0"), moves[!loads], moves[loads]);
-}
-
-static gk_node *copy_grids(const gki_tile *t, bool loads, bool relays) {
+static gk_node *copy_grids(const gki_tile *t, bool loads) {
     gk_node *copies = NULL;
     for (size_t i = 0; i < t->s->grids.count; i++)
-        if (loads ? t->buffers[i] : t->b->twins[i])
-            copies = gki_then(
-                copies, run_sweep(t, gki_copy_sweep(t, i, loads, relays ? move_in_relay : gki_move_plainly), false));
+        if (gki_is_copied(t, i, loads)) copies = gki_then(copies, run_sweep(t, gki_copy_sweep(t, i, loads), false));
     return copies;
 }
 
-static gk_node *one_tile(const gki_tile *t, bool relays) {
+static gk_node *one_tile(const gki_tile *t) {
     gk_node *buffers = NULL, *stages = NULL;
     for (size_t i = 0; i < t->s->grids.count; i++) {
         int extents[1 + GKI_STENCIL_RANK] = {gki_buffers_of(t, i), t->size[0], t->size[1], t->size[2]};
@@ -109,8 +84,7 @@ static gk_node *one_tile(const gki_tile *t, bool relays) {
                                                      !t->b->has_pipeline && !t->s->stages.items[i].is_pinned)),
                           gki_builtin_call(t->cx, GKI_BARRIER, 0, NULL));
     return GKI_FILL(&t->q, "one_tile", {"$setup", gki_then(gki_then(buffers, gki_find_tile(t)), gki_begin_tile(t))},
-                    {"$load", copy_grids(t, true, relays)}, {"$stages", stages},
-                    {"$store", copy_grids(t, false, relays)});
+                    {"$load", copy_grids(t, true)}, {"$stages", stages}, {"$store", copy_grids(t, false)});
 }
 
 static gk_node *relay(const gki_tile *t, gk_node *name) {
@@ -118,8 +92,16 @@ static gk_node *relay(const gki_tile *t, gk_node *name) {
     q.path = "passes/lower/stencil/relay.gk";
     return GKI_FILL(&q, "relay", {"$name", name},
                     {"$clear_name", gki_name(t->cx, gki_format(t->cx, "%s_clear", t->s->program->name))},
-                    {"$tiles", gki_say(&q, "$all")}, {"$tile", gki_say(&q, "$block")},
-                    {"$work", gki_then(gki_fill(&t->q, "share_of_steps"), one_tile(t, true))});
+                    {"$tiles", gki_say(&q, "$all")}, {"$tile", gki_say(&q, "$block")}, {"$work", one_tile(t)});
+}
+
+/* Whether tiles would be clearly slower, on a large grid, than a pass over memory for each step. Either way, a tap
+ * costs a few operations. */
+static bool would_lose(const gki_tile *t, int depth) {
+    int taps = 0, moving = OPERATIONS_PER_BYTE * t->b->traffic;
+    for (size_t i = 0; i < t->s->stages.count; i++) taps += (int)t->s->stages.items[i].taps.count;
+    int computing = t->b->operations + OPERATIONS_PER_TAP * taps;
+    return (1.5 * moving / depth + computing) / gki_share_left(t, depth) > 1.5 * gki_greater(moving, computing);
 }
 
 const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass) {
@@ -127,24 +109,20 @@ const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass) {
     choose_shape(&t);
     int deepest = 0, depth = gki_cheapest_depth(&t, MOST_STEPS, OPERATIONS_PER_BYTE, &deepest);
     if (!depth) return "one step's halo would fill most of a tile";
-    bool relays = can_relay(t.s);
-    gki_name_holes_after(&t.q, "", "$t $cell $pass $before $all $most $count");
+    if (!b->has_pipeline && !b->at_any_cost && would_lose(&t, depth))
+        return "halos would cost more than the passes that they save";
+    t.is_batched = can_relay(t.s);
+    gki_name_holes_after(&t.q, "", "$t $cell $all");
     gki_set_number(&t.q, "$THREADS", threads_of(&t));
-    gki_set_hole(&t.q, "$steps", b->count);
-    gki_set_hole(&t.q, "$passes", b->passes);
-    if (relays)
-        gki_name_tile(&t, gki_step_after(t.s, b->step, gki_say(&t.q, "$before")), gki_say(&t.q, "$count"),
-                      gki_say(&t.q, "$most"));
-    else
-        gki_name_tile(&t, b->step, b->count, b->count);
+    gki_name_tile(&t);
     gk_node *blocks = NULL, *cuts = gki_cut_tiles(&t, 0, &blocks);
     gk_node *name = gki_name(t.cx, gki_format(t.cx, "%s_tiles", t.s->program->name));
     pass->depth = depth_for_host(&t, depth, deepest);
     pass->summary = gki_format(t.cx, "%d step%s a pass in tiles of %d", depth, depth > 1 ? "s" : "", t.size[0]);
     for (int axis = 1; axis < t.rank; axis++) pass->summary = gki_format(t.cx, "%s x %d", pass->summary, t.size[axis]);
-    if (!relays) {
-        pass->body = GKI_FILL(&t.q, "tiles", {"$name", name}, {"$cuts", cuts}, {"$blocks", blocks},
-                              {"$work", one_tile(&t, false)});
+    if (!t.is_batched) {
+        pass->body =
+            GKI_FILL(&t.q, "tiles", {"$name", name}, {"$cuts", cuts}, {"$blocks", blocks}, {"$work", one_tile(&t)});
         return NULL;
     }
     pass->body = GKI_FILL(&t.q, "relayed_tiles", {"$cuts", cuts}, {"$blocks", blocks}, {"$relay", relay(&t, name)});

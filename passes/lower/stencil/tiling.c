@@ -50,8 +50,7 @@ int gki_tile_bytes(const gki_tile *t) {
     return gki_greater(bytes, 1);
 }
 
-/* The share of a tile that is still true after some steps; 0 if less than half of an axis is. */
-static double share_left(const gki_tile *t, int steps) {
+double gki_share_left(const gki_tile *t, int steps) {
     double share = 1;
     for (int axis = t->is_ring; axis < t->rank; axis++) {
         int lost = steps * (t->b->axes[axis].reach.below + t->b->axes[axis].reach.above);
@@ -63,9 +62,9 @@ static double share_left(const gki_tile *t, int steps) {
 int gki_cheapest_depth(const gki_tile *t, int most, int operations_per_byte, int *deepest) {
     int best = 0;
     double least = 0, work = operations_per_byte * t->b->traffic;
-    for (int depth = 1; depth <= most && share_left(t, depth) > 0; depth++) {
-        work += t->b->operations * share_left(t, depth);
-        double cost = work / (depth * share_left(t, depth));
+    for (int depth = 1; depth <= most && gki_share_left(t, depth) > 0; depth++) {
+        work += t->b->operations * gki_share_left(t, depth);
+        double cost = work / (depth * gki_share_left(t, depth));
         if (!best || cost < least) best = depth, least = cost;
         *deepest = depth;
     }
@@ -77,11 +76,13 @@ static gk_node *folded(const gki_tile *t, gk_node *index, gk_node *period) {
     return gki_call(t->cx, helper->name, GKI_KIDS(index, period));
 }
 
-void gki_name_tile(gki_tile *t, gk_node *step, gk_node *count, gk_node *most) {
-    gki_name_holes_after(&t->q, "", "$block $level");
-    gki_set_hole(&t->q, "$step", step);
-    gki_set_hole(&t->q, "$count", count);
-    gki_set_hole(&t->q, "$most", most);
+void gki_name_tile(gki_tile *t) {
+    gki_name_holes_after(&t->q, "", "$block $level $pass $before $count $most");
+    gki_set_hole(&t->q, "$steps", t->b->count);
+    gki_set_hole(&t->q, "$passes", t->b->passes);
+    gki_set_hole(&t->q, "$step",
+                 t->is_batched ? gki_step_after(t->s, t->b->step, gki_say(&t->q, "$before")) : t->b->step);
+    if (!t->is_batched) gki_set_hole(&t->q, "$most", gki_set_hole(&t->q, "$count", t->b->count));
     for (int axis = 0; axis < t->rank; axis++) {
         const gki_axis *a = &t->b->axes[axis];
         gki_holes *q = &t->axes[axis];
@@ -115,7 +116,7 @@ gk_node *gki_is_one_tile(const gki_tile *t) {
 }
 
 gk_node *gki_cut_tiles(const gki_tile *t, int first, gk_node **count) {
-    gk_node *cuts = NULL;
+    gk_node *cuts = t->is_batched ? fill(&t->q, "most_steps", 0, NULL) : NULL;
     for (int axis = t->rank; axis-- > first;) {
         gk_node *tiles = gki_say(&t->axes[axis], "$tiles");
         cuts = gki_then(cuts, fill(&t->axes[axis], "cut_axis", 0, NULL));
@@ -125,7 +126,7 @@ gk_node *gki_cut_tiles(const gki_tile *t, int first, gk_node **count) {
 }
 
 gk_node *gki_find_tile(const gki_tile *t) {
-    gk_node *setup = NULL, *inner = gki_int(t->cx, 1);
+    gk_node *setup = t->is_batched ? fill(&t->q, "share_of_steps", 0, NULL) : NULL, *inner = gki_int(t->cx, 1);
     for (int axis = t->rank; axis-- > 0;) {
         gk_node *tiles = gki_say(&t->axes[axis], "$tiles");
         setup = gki_then(setup, fill(&t->axes[axis], "find_tile", GKI_BINDINGS({"$inner_tiles", inner})));
@@ -172,16 +173,37 @@ static gk_node *in_tile(const gki_tile *t, size_t grid, bool is_next, gk_node *c
     return cell;
 }
 
-gk_node *gki_move_plainly(const gki_tile *t, size_t grid, gk_node *near, gk_node *const position[], bool loads) {
+static gk_node *move_atomically(const gki_type *element, gk_node *near, gk_node *far, bool loads) {
+    gk_node *moves = NULL;
+    bool is_vector = gki_is_vector(element);
+    for (int lane = 0; lane < (is_vector ? element->lanes : 1); lane++) {
+        const char field[] = {"xyzw"[lane], '\0'};
+        gk_node *own = is_vector ? gki_field(near, field) : near;
+        gk_node *address = gki_unary(GKI_ADDRESS, is_vector ? gki_field(far, field) : far);
+        moves = gki_then(
+            moves, loads ? gki_assign(GKI_NO_OPERATOR, own, gki_builtin_call(own->cx, GKI_ATOMIC_LOAD, 1, &address))
+                         : gki_builtin_call(own->cx, GKI_ATOMIC_STORE, GKI_KIDS(address, own)));
+    }
+    return moves;
+}
+
+/* Between a tile and the grid, or its twin. A GPU's blocks share those of a batch through atomics. */
+static gk_node *move(const gki_tile *t, size_t grid, gk_node *const position[], bool loads, bool goes_back) {
     const gki_stencil_grid *g = &t->s->grids.items[grid];
-    gk_node *far = gki_grid_cell(g, loads ? gki_reference(g->decl) : t->b->twins[grid], t->rank, position);
+    gk_node *near = in_tile(t, grid, false, t->index), *twin = t->b->twins[grid];
+    gk_node *far = gki_grid_cell(g, loads == goes_back ? twin : gki_reference(g->decl), t->rank, position);
+    if (twin && t->is_batched && !t->on_cpu) return move_atomically(g->element, near, far, loads);
     return gki_assign(GKI_NO_OPERATOR, loads ? near : far, loads ? far : near);
 }
 
-gki_tile_sweep gki_copy_sweep(const gki_tile *t, size_t grid, bool loads, gki_mover *move) {
+bool gki_is_copied(const gki_tile *t, size_t grid, bool loads) {
+    return loads ? t->buffers[grid] && t->b->is_loaded[grid] : t->b->twins[grid] != NULL;
+}
+
+gki_tile_sweep gki_copy_sweep(const gki_tile *t, size_t grid, bool loads) {
     const gki_stencil_grid *g = &t->s->grids.items[grid];
     gki_tile_sweep w = true_cells(t);
-    gk_node *exists = NULL, *near = in_tile(t, grid, false, t->index);
+    gk_node *exists = NULL;
     for (int axis = 0; axis < t->rank; axis++) {
         const gki_holes *q = &t->axes[axis];
         if (!loads) w.from[axis] = gki_say(q, "$halo"), w.to[axis] = gki_say(q, "$halo + $kept");
@@ -197,8 +219,19 @@ gki_tile_sweep gki_copy_sweep(const gki_tile *t, size_t grid, bool loads, gki_mo
     for (int axis = 0; axis < t->rank; axis++)
         calm[axis] = axis < t->rank - 1 && t->b->axes[axis].wraps ? folded(t, t->raw[axis], t->b->axes[axis].extent)
                                                                   : t->raw[axis];
-    w.anywhere = gki_either_way(exists, move(t, grid, near, t->position, loads), NULL);
-    w.calm = move(t, grid, near, calm, loads);
+    w.anywhere = move(t, grid, t->position, loads, false);
+    w.calm = move(t, grid, calm, loads, false);
+    if (t->is_batched && t->b->twins[grid]) {
+        w.anywhere =
+            gki_either_way(gki_say(&t->q, "$pass % 2 == 0"), w.anywhere, move(t, grid, t->position, loads, true));
+        w.calm_back = move(t, grid, calm, loads, true);
+    }
+    w.anywhere = gki_either_way(exists, w.anywhere, NULL);
+    for (int axis = 0; gki_is_transient(t->b, grid) && axis < t->rank; axis++) {
+        w.calm_from[axis] = gki_say(&t->axes[axis], "$calm_first - $origin");
+        w.calm_to[axis] = gki_say(&t->axes[axis], "$calm_end - $origin");
+        w.calm = NULL;
+    }
     return w;
 }
 

@@ -13,6 +13,7 @@ typedef struct gki_tile {
     const gki_stencil *s;
     gk_context *cx;
     bool on_cpu;
+    bool is_batched; /* a launch makes several passes, of which $pass is one */
     int rank, size[GKI_STENCIL_RANK];
     bool is_ring; /* the slowest axis passes through the tile, and its slices take turns in the buffers */
     int padding;  /* cells at each end of a buffer's rows */
@@ -25,7 +26,8 @@ typedef struct gki_tile {
 typedef struct gki_tile_sweep {
     gk_node *from[GKI_STENCIL_RANK], *to[GKI_STENCIL_RANK], *calm_from[GKI_STENCIL_RANK], *calm_to[GKI_STENCIL_RANK];
     gk_node *before, *anywhere, *calm, *after;
-    bool may_spill; /* onto cells whose values do not matter, which spares branches */
+    gk_node *calm_back; /* for the passes that go back, if they differ */
+    bool may_spill;     /* onto cells whose values do not matter, which spares branches */
 } gki_tile_sweep;
 
 /* How many copies of a grid's tile there are, and their bytes for one cell of all the grids. */
@@ -33,11 +35,14 @@ int gki_buffers_of(const gki_tile *t, size_t grid);
 int gki_tile_bytes(const gki_tile *t);
 int gki_tile_cells(const gki_tile *t);
 
+/* The share of a tile that is still true after some steps; 0 if less than half of an axis is. */
+double gki_share_left(const gki_tile *t, int steps);
+
 /* The depth at which a step of a kept cell costs least, in loads and in work on halos; or 0 if none fits. */
 int gki_cheapest_depth(const gki_tile *t, int most, int operations_per_byte, int *deepest);
 
-/* Once the size is chosen. `count` is a pass's steps, and `most` the host's bound on that. */
-void gki_name_tile(gki_tile *t, gk_node *step, gk_node *count, gk_node *most);
+/* Once the size is chosen. $count is the steps of a pass, and $most the host's bound on that. */
+void gki_name_tile(gki_tile *t);
 
 /* For the host: whether the grid is one tile. */
 gk_node *gki_is_one_tile(const gki_tile *t);
@@ -53,10 +58,9 @@ gk_node *gki_begin_tile(const gki_tile *t);
 /* Declares the positions of the cell at the tile's indices. */
 gk_node *gki_with_positions(const gki_tile *t, gk_node *body);
 
-/* Copies a grid to its tile, or the tile's core to the grid's twin. A mover does so for one cell. */
-typedef gk_node *gki_mover(const gki_tile *t, size_t grid, gk_node *near, gk_node *const position[], bool loads);
-gki_mover gki_move_plainly;
-gki_tile_sweep gki_copy_sweep(const gki_tile *t, size_t grid, bool loads, gki_mover *move);
+/* Copies a grid to its tile, or the tile's core to the grid's twin. */
+bool gki_is_copied(const gki_tile *t, size_t grid, bool loads);
+gki_tile_sweep gki_copy_sweep(const gki_tile *t, size_t grid, bool loads);
 
 /* Whether a stage can write a grid's cells over the old ones. */
 bool gki_updates_in_place(const gki_tile *t, const gki_stage *stage, size_t grid);

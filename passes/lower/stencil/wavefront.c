@@ -12,6 +12,8 @@ enum {
     MOST_ROW = 129 * VECTOR,
     VOLUME_ROW = 33 * VECTOR,
     OPERATIONS_PER_BYTE = 10, /* that a core does in the time that it moves one */
+    SMALL_GRID = 1 << 16,     /* cells: a launch for each pass would cost more than other cores save */
+    MOST_PASSES = 1024,
     WORKERS = 48,
     ALL_BYTES = 24 << 20 /* of all the workers' buffers, unless a quarter of the grids is more */
 };
@@ -59,10 +61,14 @@ static gk_node *sweep_row(const gki_tile *t, const gki_tile_sweep *w) {
     for (int axis = 0; axis < last; axis++)
         is_calm = gki_and(gki_and(is_calm, gki_binary(GKI_GE, t->index[axis], w->calm_from[axis])),
                           gki_binary(GKI_LT, t->index[axis], w->calm_to[axis]));
+    gk_node *vectors = GKI_FILL(&t->axes[last], "vectors", {"$body", w->calm});
+    if (w->calm_back)
+        vectors = gki_either_way(gki_say(&t->q, "$pass % 2 == 0"), vectors,
+                                 GKI_FILL(&t->axes[last], "vectors", {"$body", w->calm_back}));
     return GKI_FILL(&t->axes[last], "row", {"$from", w->from[last]}, {"$to", w->to[last]},
                     {"$calm_from", w->calm_from[last]}, {"$calm_to", w->calm_to[last]}, {"$is_calm", is_calm},
                     {"$SPILLS", gki_truth(t->cx, w->may_spill)}, {"$anywhere", gki_with_positions(t, w->anywhere)},
-                    {"$calm", w->calm});
+                    {"$vectors", vectors});
 }
 
 /* `pinned` is the stage, if it visits only the cells that it is pinned to. */
@@ -85,8 +91,8 @@ static gk_node *take_steps(gki_tile *t) {
     const gki_stencil *s = t->s;
     gk_node *load = NULL, *stages = NULL, *store = NULL;
     for (size_t i = 0; i < s->grids.count; i++) {
-        if (t->buffers[i]) load = gki_then(load, run_sweep(t, gki_copy_sweep(t, i, true, gki_move_plainly), NULL));
-        if (t->b->twins[i]) store = gki_then(store, run_sweep(t, gki_copy_sweep(t, i, false, gki_move_plainly), NULL));
+        if (gki_is_copied(t, i, true)) load = gki_then(load, run_sweep(t, gki_copy_sweep(t, i, true), NULL));
+        if (gki_is_copied(t, i, false)) store = gki_then(store, run_sweep(t, gki_copy_sweep(t, i, false), NULL));
     }
     for (size_t i = 0; i < s->stages.count; i++) {
         const gki_stage *stage = &s->stages.items[i];
@@ -121,17 +127,18 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass) {
     gki_tile t = {b,
                   b->s,
                   b->cx,
-                  true,
-                  b->s->rank,
+                  .on_cpu = true,
+                  .is_batched = true,
+                  .rank = b->s->rank,
                   .is_ring = b->s->rank > 1,
                   .padding = VECTOR,
                   .q = {b->s->l, "passes/lower/stencil/wavefront.gk"}};
     int most = choose_shape(&t), deepest = 0, depth = gki_cheapest_depth(&t, most, OPERATIONS_PER_BYTE, &deepest);
     if (!depth) return "one step's halo would fill most of a tile";
-    gki_name_holes_after(&t.q, "", "$worker $workers $front $band");
+    gki_name_holes_after(&t.q, "", "$worker $workers $front $band $left $right");
     gki_set_number(&t.q, "$VECTOR", VECTOR);
     gki_set_number(&t.q, "$WORKERS", WORKERS);
-    gki_name_tile(&t, b->step, b->count, b->count);
+    gki_name_tile(&t);
     gk_node *blocks = NULL, *cuts = gki_cut_tiles(&t, t.is_ring, &blocks);
     if (t.is_ring) {
         cuts = gki_then(cuts, GKI_FILL(&t.axes[0], "cut_ring", {"$others", blocks}));
@@ -146,6 +153,9 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass) {
                           {"$cuts", cuts}, {"$blocks", blocks}, {"$buffers", declare_buffers(&t)},
                           {"$setup", gki_find_tile(&t)}, {"$work", take_steps(&t)});
     pass->depth = gki_select(gki_is_one_tile(&t), gki_int(t.cx, GKI_WHOLE_STEPS), gki_int(t.cx, depth));
+    pass->batch =
+        gki_select(gki_binary(GKI_LE, gki_domain_cells(b), gki_int(t.cx, SMALL_GRID)),
+                   gki_select(gki_is_one_tile(&t), gki_int(t.cx, 2), gki_int(t.cx, MOST_PASSES)), gki_int(t.cx, 1));
     pass->summary =
         gki_format(t.cx, "%d step%s a pass in %s of %s%d", depth, depth > 1 ? "s" : "", t.is_ring ? "strips" : "tiles",
                    t.rank == 3 ? gki_format(t.cx, "%d x ", t.size[1]) : "", t.size[t.rank - 1]);
