@@ -356,6 +356,8 @@ static void loops_that_test_for_convergence_swap_buffers(void **state) {
         "            if (c[y][x] > 9) a[y][x] = v;\n"
         "        }\n"
         "        if (change < h * w / 3) break;\n"
+        "        if (t == 21) return;\n"
+        "        if (t % 3 == 1) continue;\n"
         "        if (h > 0) a[0] += 1;\n"
         "    }\n"
         "    int next[h][w] = c, t = 0;\n"

@@ -108,10 +108,10 @@ static void bind_conversions(planner *p) {
 
 static void bind_grid(planner *p, int group) {
     const gki_automaton *a = p->a;
-    static const char *const NAMES[] = {"left",   "words", "count",   "bits", "stray",      "seen",  "side",  "depth",
-                                        "now",    "next",  "top",     "rows", "width",      "j",     "k",     "s",
-                                        "x",      "r",     "one",     "t",    "tile",       "tiles", "stack", "strips",
-                                        "latest", "table", "entries", "pass", "pass_count", "run"};
+    static const char *const NAMES[] = {
+        "left",  "words",  "count",  "bits",  "stray",   "seen", "side",       "depth", "now", "next",   "top",
+        "rows",  "width",  "j",      "k",     "s",       "x",    "r",          "one",   "t",   "tile",   "tiles",
+        "stack", "strips", "latest", "table", "entries", "pass", "pass_count", "run",   "b",   "tickets"};
     static const char *const KERNELS[] = {"clear", "tabulate", "pack", "advance", "unpack"};
     for (size_t i = 0; i < GKI_COUNT(NAMES); i++)
         bind(p, gki_format(p->cx, "$%s", NAMES[i]), gki_fresh_name(a->l, NAMES[i]));
@@ -202,6 +202,8 @@ static gk_node *gpu_passes(planner *p, tile shape, gk_node *step, bool relays) {
     bind(p, "$work", fragment(p, ON_GPU, is_line ? "line_tile" : "plane_tile"));
     if (relays) {
         bind(p, "$work", fragment(p, ON_GPU, "relayed_tile"));
+        bind(p, "$declarations", fragment(p, ON_GPU, "ticket"));
+        bind(p, "$ticket", gki_index(bound(p, "$tickets"), gki_int(p->cx, 0)));
         bind(p, "$name", bound(p, "$advance_name"));
         bind(p, "$passes", bound(p, "$pass_count"));
         bind(p, "$relay", fragment(p, RELAY, "relay"));

@@ -22,10 +22,13 @@ typedef struct alternator {
     /* Of the loop at hand. */
     gk_node *loop, *before;
     gki_nodes body;
+    gk_node **preludes; /* what must run just before each statement */
     gki_footprint *footprints;
     pair pairs[MAX_PAIRS];
     size_t count;
 } alternator;
+
+static size_t body_of(const gk_node *loop) { return loop->kind == GK_DO ? 0 : loop->count - 1; }
 
 static gk_node *own_place(gk_node *array, const gk_node *ranges) {
     GKI_EACH (range, ranges) array = gki_index(array, gki_name(array->cx, range->name));
@@ -80,13 +83,19 @@ static size_t writers_of(const alternator *a, const gk_node *decl) {
     return writers;
 }
 
+static bool is_namesake(gk_node *node, void *decl) {
+    return node != decl && gki_declares_variable(node) && node->name == ((const gk_node *)decl)->name;
+}
+
+/* No local hides another name, but two blocks may declare the same one. */
+static bool is_unique(const alternator *a, gk_node *decl) { return !gki_find(a->loop, is_namesake, decl); }
+
 /* The loop's own header cannot follow a grid to its partner. */
 static bool is_free(const alternator *a, const gk_node *decl) {
     for (size_t i = 0; i < a->count; i++)
         if (a->pairs[i].grid == decl || a->pairs[i].partner->name == decl->name) return false;
     for (size_t i = 0; i < a->loop->count; i++)
-        if (i != (a->loop->kind == GK_DO ? 0 : a->loop->count - 1) && gki_mentions(a->loop->kids[i], decl->name))
-            return false;
+        if (i != body_of(a->loop) && gki_mentions(a->loop->kids[i], decl->name)) return false;
     return a->count < MAX_PAIRS && gki_is_array(decl->type);
 }
 
@@ -167,8 +176,8 @@ static void pair_with_twin(alternator *a, size_t turn, const gk_node *source, co
     gk_node *edges = is_own ? copy_outside(a->l, source, decl->type, twin, grid) : NULL;
     if (is_alone && !gki_find(ranges, is_unsteady, a))
         a->before = gki_then(a->before, edges);
-    else if (edges)
-        a->body.items[turn - 1] = gki_then(a->body.items[turn - 1], edges);
+    else
+        a->preludes[turn] = gki_then(a->preludes[turn], edges);
 }
 
 static const gki_use *use_of(const alternator *a, const gk_node *forall, const gk_node *decl) {
@@ -229,7 +238,7 @@ static void shrink_measure(measure m, size_t first, size_t place, gk_node *round
     gk_node *name = gki_fresh_name(a->l, "edge_total"), *total = gki_index(name, gki_int(cx, 0));
     gk_node *outside = for_outside(a->l, ranges, m.spare->type, gki_with_kid(fold, 0, total));
     a->before = gki_then(a->before, gki_scratch(cx, name->name, fold->kids[0]->type));
-    a->body.items[0] = gki_then(a->body.items[0], gki_if(gki_binary(GKI_LT, rounds, gki_int(cx, 2)), outside));
+    a->preludes[first] = gki_then(a->preludes[first], gki_if(gki_binary(GKI_LT, rounds, gki_int(cx, 2)), outside));
     a->body.items[place] = gki_with_kid(forall, 0, ranges);
     gk_node *join = gki_accumulate(&monoid, fold->kids[0], total), **next = &a->body.items[place + 1];
     *next = gki_is_serial_kernel(*next)
@@ -248,7 +257,9 @@ static void pair_with_spare(alternator *a, size_t turn, gk_node *const sources[]
     bool is_inner = declared < turn;
     if (!use || use->reads.count || !writes_own_cells(sources[first], use) || !replaces_cells(sources[first], use))
         return;
-    if (is_inner ? gki_find(spare->kids[0], is_unsteady, a) != NULL : gki_outlives(a->program, a->loop, spare)) return;
+    if (is_inner ? gki_find(spare->kids[0], is_unsteady, a) || !is_unique(a, spare)
+                 : gki_outlives(a->program, a->loop, spare))
+        return;
     for (size_t i = turn + 1; i < a->body.count; i++)
         if (gki_touches(&a->footprints[i], spare->name)) return;
     gk_node *edges = copy_outside(a->l, sources[first], spare->type, gki_reference(grid), gki_reference(spare));
@@ -283,30 +294,33 @@ static gk_node *one_way(const alternator *a, bool starts_away) {
             GKI_PUSH(cx, &swaps, (gki_binding){p->grid->name, p->partner});
             GKI_PUSH(cx, &swaps, (gki_binding){p->partner->name, gki_reference(p->grid)});
         }
-        statements = gki_then(statements, gki_substitute(a->body.items[i], swaps.count, swaps.items));
+        statements =
+            gki_then(statements, gki_substitute(gki_then(a->preludes[i], a->body.items[i]), swaps.count, swaps.items));
     }
     return gki_then(statements, flags);
 }
 
-/* No local hides another name, but two blocks may declare the same one. */
 static void gather(alternator *a, gk_node *statement) {
     bool opens = statement->kind == GK_BLOCK || statement->kind == GK_LIST;
-    for (size_t i = 0; opens && a->body.count > 1 && i < statement->count; i++)
-        opens = statement->kids[i]->kind != GK_VARIABLE;
+    for (size_t i = 0; opens && statement != a->loop->kids[body_of(a->loop)] && i < statement->count; i++)
+        opens = statement->kids[i]->kind != GK_VARIABLE || is_unique(a, statement->kids[i]);
     if (!opens) GKI_PUSH(a->l->cx, &a->body, statement);
     for (size_t i = 0; opens && i < statement->count; i++) gather(a, statement->kids[i]);
 }
 
+static gk_node *before_returns(gk_node *node, void *statements) {
+    if (node->kind == GK_RETURN) return gki_make(node->cx, GK_BLOCK, GKI_KIDS(statements, node));
+    return node->kind == GK_KERNEL || node->kind == GK_FORALL ? node : gki_map_kids(node, before_returns, statements);
+}
+
 static gk_node *alternate(alternator *a, gk_node *loop) {
     gk_context *cx = a->l->cx;
-    size_t place = loop->kind == GK_DO ? 0 : loop->count - 1;
-    if (loop->size > MAX_BODY_NODES || gki_jumps_out(loop->kids[place], GK_CONTINUE) ||
-        gki_contains_kind(loop, GK_RETURN))
-        return loop;
+    size_t place = body_of(loop);
+    if (loop->size > MAX_BODY_NODES) return loop;
     *a = (alternator){a->l, a->uses, a->program, loop};
-    GKI_PUSH(cx, &a->body, gki_nothing(cx));
     gather(a, loop->kids[place]);
     gk_node **sources = GKI_NEW(cx, gk_node *, a->body.count);
+    a->preludes = GKI_NEW(cx, gk_node *, a->body.count);
     a->footprints = GKI_NEW(cx, gki_footprint, a->body.count);
     for (size_t i = 0; i < a->body.count; i++) a->footprints[i] = gki_footprint_of(sources[i] = a->body.items[i]);
     for (size_t i = 0; i < a->body.count; i++) {
@@ -314,7 +328,9 @@ static gk_node *alternate(alternator *a, gk_node *loop) {
         for (size_t j = 0; uses && j < uses->count; j++) pair_with_twin(a, i, sources[i], &uses->items[j]);
         if (uses) pair_with_spare(a, i, sources);
     }
-    if (!a->count) return loop;
+    /* A step starts with all the grids at home, or all away. */
+    if (!a->count || (gki_jumps_out(loop->kids[place], GK_CONTINUE) && a->pairs[0].turn != a->pairs[a->count - 1].turn))
+        return loop;
     gk_node *after = NULL;
     for (const pair *p = a->pairs; p < a->pairs + a->count; p++) {
         gk_node *copy = GKI_STATEMENTS(cx, "forall (i < $count) flat($grid)[i] = flat($partner)[i];",
@@ -323,7 +339,8 @@ static gk_node *alternate(alternator *a, gk_node *loop) {
         after = gki_then(after, gki_either_way(p->is_away, copy, NULL));
         gki_note(a->l, loop, "'%s' goes back and forth between two buffers", p->grid->name);
     }
-    loop = gki_with_kid(loop, place, gki_either_way(a->pairs[0].is_away, one_way(a, true), one_way(a, false)));
+    gk_node *body = gki_either_way(a->pairs[0].is_away, one_way(a, true), one_way(a, false));
+    loop = gki_with_kid(loop, place, before_returns(body, after));
     return gki_make(cx, GK_BLOCK, GKI_KIDS(a->before, loop, after));
 }
 

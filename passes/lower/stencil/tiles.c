@@ -92,7 +92,8 @@ static gk_node *relay(const gki_tile *t, gk_node *name) {
     q.path = "passes/lower/stencil/relay.gk";
     return GKI_FILL(&q, "relay", {"$name", name},
                     {"$clear_name", gki_name(t->cx, gki_format(t->cx, "%s_clear", t->s->program->name))},
-                    {"$tiles", gki_say(&q, "$all")}, {"$tile", gki_say(&q, "$block")}, {"$work", one_tile(t)});
+                    {"$declarations", NULL}, {"$ticket", gki_say(&q, "$tickets[$b]")}, {"$tiles", gki_say(&q, "$all")},
+                    {"$tile", gki_say(&q, "$block")}, {"$work", one_tile(t)});
 }
 
 /* Whether tiles would be clearly slower, on a large grid, than a pass over memory for each step. Either way, a tap
@@ -112,7 +113,7 @@ const char *gki_tile_pass(const gki_blocking *b, gki_pass *pass) {
     if (!b->has_pipeline && !b->at_any_cost && would_lose(&t, depth))
         return "halos would cost more than the passes that they save";
     t.is_batched = can_relay(t.s);
-    gki_name_holes_after(&t.q, "", "$t $cell $all");
+    gki_name_holes_after(&t.q, "", "$t $b $cell $all $tickets");
     gki_set_number(&t.q, "$THREADS", threads_of(&t));
     gki_name_tile(&t);
     gk_node *blocks = NULL, *cuts = gki_cut_tiles(&t, 0, &blocks);
