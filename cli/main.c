@@ -1,6 +1,7 @@
 /* gkc: choosing the command. */
 #include "command.h"
 #include "output.h"
+#include "pocl.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -45,6 +46,7 @@ int main(int count, char **arguments) {
     options o = {0};
     bool done = false;
     guard_outputs();
+    give_pocl_a_folder();
     exit_status status = read_options(count, arguments, &o, &done);
     if (status == SUCCESS && !done) status = dispatch(o);
     free_options(&o);
