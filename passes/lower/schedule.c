@@ -1,4 +1,5 @@
 /* Choosing a schedule for each forall and each scan: the first in the list that applies. */
+#include "passes/lower/fusion/fusion.h"
 #include "passes/lower/schedules/schedules.h"
 #include "passes/lower/schedules/tiling.h"
 
@@ -39,15 +40,37 @@ static gk_node *take_place(gk_node *node, void *source) {
     return node;
 }
 
+/* A block ends the life of the plan's scratch arrays. */
+static gk_node *in_place_of(gk_node *source, gk_node *plan) {
+    plan = take_place(plan, source);
+    return plan->kind == GK_LIST && plan->count > 1 ? gki_make(plan->cx, GK_BLOCK, 1, &plan) : plan;
+}
+
+static gk_node *schedule(gk_node *node, void *data);
+
+static gk_node *schedule_block(scheduler *s, gk_node *block) {
+    gki_nodes plans = {0};
+    gki_scan_reader reader;
+    for (size_t i = 0; i < block->count; i++) {
+        gk_node *statement = block->kids[i];
+        bool joins = gki_is_scan(statement) && gki_can_tune_scan(s->l, statement) &&
+                     gki_find_scan_reader(s->l, s->program, block, &i, &reader);
+        GKI_PUSH(block->cx, &plans,
+                 joins ? in_place_of(statement, gki_scan_schedule(s->l, s->program, statement, &reader))
+                       : schedule(statement, s));
+    }
+    return gki_rebuild(block, plans.count, plans.items);
+}
+
 static gk_node *schedule(gk_node *node, void *data) {
     scheduler *s = data;
     if (node->kind == GK_PROGRAM) s->program = node;
     if (!(node->effects & GKI_PARALLEL) || node->kind == GK_KERNEL) return node;
-    if (node->kind != GK_FORALL && node->kind != GK_ASSIGN) return gki_map_kids(node, schedule, s);
-    gk_node *plan = take_place(
-        node->kind == GK_FORALL ? schedule_forall(s, node) : gki_scan_schedule(s->l, s->program, node), node);
-    /* A block ends the life of the plan's scratch arrays. */
-    return plan->kind == GK_LIST && plan->count > 1 ? gki_make(node->cx, GK_BLOCK, 1, &plan) : plan;
+    if (node->kind == GK_BLOCK) return schedule_block(s, node);
+    if (node->kind == GK_FORALL) return in_place_of(node, schedule_forall(s, node));
+    if (node->kind != GK_ASSIGN) return gki_map_kids(node, schedule, s);
+    return in_place_of(node, gki_can_tune_scan(s->l, node) ? gki_scan_schedule(s->l, s->program, node, NULL)
+                                                           : gki_plain_scan(s->l, s->program, node));
 }
 
 gk_node *gki_schedule(gki_lowering *l, gk_node *module) { return schedule(module, &(scheduler){l}); }

@@ -129,6 +129,25 @@ static void stage_side(product *p, side *s, const char *index, const char *origi
     for (size_t i = 0; i < s->operands.count; i++) stage_operand(p, s, s->operands.items[i]);
 }
 
+/* Strips suit a GPU where under an eighth of a tile would be used, unless the terms are what must fill the device. */
+static void add_strips(product *p, gk_node *call) {
+    gki_holes *holes = &p->holes;
+    gk_context *cx = call->cx;
+    if (holes->l->profile->is_cpu) {
+        gki_set_hole(holes, "$prefers_strips", gki_literal(cx, GK_BOOL, gki_integer_value(false)));
+        gki_set_hole(holes, "$strips", gki_nothing(cx));
+        return;
+    }
+    gki_set_hole(holes, "$plain_term", gki_convert(gki_last(call)->kids[1], holes->monoid->type));
+    gki_set_hole(holes, "$work", gki_fill_in_layers(holes, p->forall, "strip", p->sides[0].range, p->sides[1].range));
+    gki_set_hole(holes, "$small", gki_kernel_name(p->forall, "product_strips"));
+    gki_set_hole(holes, "$strips", gki_fill(holes, "in_strips"));
+    gki_set_hole(holes, "$prefers_strips",
+                 gki_say(holes, "$i_count >= 3 && $p_count <= ($layers * $i_count * $j_count < 1 << 18 ? 32 : 4096) &&"
+                                "($p_count < $SHORTEST || 8 * min($i_count, $DOWN * $ROWS) *"
+                                " min($j_count, $ACROSS * $COLUMNS) < $DOWN * $ROWS * $ACROSS * $COLUMNS)"));
+}
+
 static gk_node *fill_plan(product *p, gk_node *call) {
     gki_holes *holes = &p->holes;
     gki_forall *forall = p->forall;
@@ -158,6 +177,7 @@ static gk_node *fill_plan(product *p, gk_node *call) {
     gki_set_number(holes, "$UNROLL", body->size <= MAX_UNROLLED_NODES ? rows->each * columns->each : 1);
     gki_set_hole(holes, "$add_terms", gki_fill_unzeroed(holes, is_cpu ? "patch" : "add_terms"));
     gki_set_hole(holes, "$finishing", gki_fill_in_layers(holes, forall, "finish", rows->range, columns->range));
+    add_strips(p, call);
     gki_set_hole(holes, "$deliver", gki_fill_unzeroed(holes, "deliver"));
     gki_set_hole(holes, "$work",
                  gki_fill_in_layers(holes, forall, is_cpu ? "serial_tile" : "tile", rows->range, columns->range));

@@ -7,6 +7,7 @@ static const char TEMPLATES[] = "passes/lower/schedules/scan.gk";
 enum {
     THREADS = 256,
     GROUPS = 12, /* of wide accesses for each thread: the look-back is paid once for a tile */
+    STAGED_GROUPS = 8, /* the same, where a tile must fit in shared memory */
     ACCESS_BYTES = 16,
     MAX_WORDS = 8,           /* in a value that blocks pass to each other */
     MAX_UNROLLED_NODES = 60, /* a larger term gets fewer copies */
@@ -73,13 +74,13 @@ static bool add_messages(gki_holes *h) {
     return true;
 }
 
-static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *element) {
+static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *element, bool has_reader) {
     if (!add_messages(h)) return NULL;
     size_t bytes = element->size, widest = 4, own = h->monoid->type->size;
     bool stores_wide = bytes <= ACCESS_BYTES && !(bytes & (bytes - 1)) && element->scalar != GKI_ISIZE;
     while (widest < ACCESS_BYTES && (widest < bytes || widest < own)) widest *= 2;
     bool is_large = own > ACCESS_BYTES || terms->body->size > MAX_UNROLLED_NODES;
-    gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest, is_large ? GROUPS / 4 : GROUPS);
+    gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest, is_large ? GROUPS / 4 : has_reader ? STAGED_GROUPS : GROUPS);
     for (size_t i = 0; i < tiles.hole_count; i++) gki_set_hole(h, tiles.holes[i].name, tiles.holes[i].value);
     gki_set_hole(h, "$tiles", tiles.count);
     gki_set_hole(h, "$clear", gki_kernel_name(terms, "clear"));
@@ -87,14 +88,13 @@ static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *eleme
     gki_set_number(h, "$BYTES", (int64_t)bytes);
     gki_fill_hole(h, "$load");
     gki_fill_hole(h, "$store_narrow");
-    gki_set_hole(h, "$store", gki_fill(h, stores_wide ? "store" : "store_narrow"));
+    gki_set_hole(h, "$store", gki_fill(h, has_reader ? "hand_over" : stores_wide ? "store" : "store_narrow"));
     gki_note(h->l, terms->source, "scanned in one pass");
     return gki_fill(h, "look_back");
 }
 
 static gk_node *in_two_passes(gki_holes *h, const gki_forall *terms) {
     int64_t items = SHARED_BYTES_EACH / (int64_t)h->monoid->type->size;
-    if (!items) return NULL;
     gki_name_holes(h, (const char *[]){"$t", "$tile", "$sums", NULL});
     gki_set_number(h, "$ITEMS", items > 15 ? 15 : (items - 1) | 1);
     gki_fill_hole(h, "$scan_threads");
@@ -124,9 +124,26 @@ static gki_forall open_terms(gki_lowering *l, const gk_node *program, gk_node *a
     return (gki_forall){l, program, source, ranges, term, count};
 }
 
-gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *assign) {
+bool gki_can_tune_scan(const gki_lowering *l, const gk_node *assign) {
+    const gki_type *type = gki_leaf(assign->kids[1]->type);
+    return !l->cx->options[GK_PLAIN] && type->scalar != GKI_ISIZE &&
+           (l->profile->is_cpu || type->size <= SHARED_BYTES_EACH);
+}
+
+/* Sums that are stored in 32 bits or fewer need no more than that, as narrowing wraps. */
+static gki_monoid narrowest_monoid(const gk_node *assign) {
     gki_monoid monoid = gki_monoid_of(assign->kids[1]);
-    if (l->cx->options[GK_PLAIN] || monoid.type->scalar == GKI_ISIZE) return gki_plain_scan(l, program, assign);
+    const gki_type *element = gki_leaf(assign->kids[0]->type);
+    if (monoid.op == GKI_ADD && gki_is_scalar(monoid.type) && gki_is_integer(monoid.type) && gki_is_scalar(element) &&
+        gki_is_integer(element) && element->size <= 4 && element->scalar != GK_BOOL && element->scalar != GKI_ISIZE) {
+        monoid.type = gki_scalar(GK_UINT);
+        monoid.identity = gki_number(assign->cx, monoid.type, gki_integer_value(0));
+    }
+    return monoid;
+}
+
+gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *assign, const gki_scan_reader *reader) {
+    gki_monoid monoid = narrowest_monoid(assign);
     gki_forall terms = open_terms(l, program, assign, monoid.type);
     gki_holes h = {l, TEMPLATES, &monoid};
     gki_name_holes(&h, (const char *[]){"$values", "$own", "$first", NULL});
@@ -137,9 +154,11 @@ gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *ass
     gki_set_hole(&h, "$count", terms.count);
     gki_set_hole(&h, "$term", terms.body);
     gki_set_hole(&h, "$target", assign->kids[0]);
+    gki_set_hole(&h, "$place", reader ? reader->index : gki_fresh_name(l, "place"));
+    gki_set_hole(&h, "$outcome", reader ? reader->value : gki_fresh_name(l, "outcome"));
+    gki_set_hole(&h, "$deliver", reader ? reader->work : gki_fill(&h, "deliver"));
     if (l->profile->is_cpu) return in_chunks(&h, &terms);
     bool may_wait = l->profile->forward_progress && l->profile->has_lanes;
-    gk_node *plan = may_wait ? look_back(&h, &terms, gki_leaf(assign->kids[0]->type)) : NULL;
-    if (!plan) plan = in_two_passes(&h, &terms);
-    return plan ? plan : gki_plain_scan(l, program, assign);
+    gk_node *plan = may_wait ? look_back(&h, &terms, gki_leaf(assign->kids[0]->type), reader) : NULL;
+    return plan ? plan : in_two_passes(&h, &terms);
 }

@@ -21,13 +21,23 @@ typedef struct gki_forall {
     gk_node *store; /* statements that take the total of all iterations, under the same name, to the targets */
 } gki_forall;
 
+/* What becomes of each prefix of a scan: `work` is run with two names declared. */
+typedef struct gki_scan_reader {
+    gk_node *index, *value, *work;
+} gki_scan_reader;
+
+/* scan_reader.c: whether the scan at `*at` in a block can do the work of the forall after it. If so `*at` moves there. */
+bool gki_find_scan_reader(gki_lowering *l, const gk_node *program, const gk_node *block, size_t *at,
+                          gki_scan_reader *reader);
+
 /* Each gives statements for the plan, or NULL if it does not apply. */
 gk_node *gki_histogram_schedule(gki_forall *forall);
 gk_node *gki_rows_schedule(gki_forall *forall);
 gk_node *gki_stream_schedule(gki_forall *forall);
 gk_node *gki_cpu_schedule(gki_forall *forall);
 gk_node *gki_plain_schedule(gki_forall *forall);
-gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *assign);
+gk_node *gki_scan_schedule(gki_lowering *l, const gk_node *program, gk_node *assign, const gki_scan_reader *reader);
+bool gki_can_tune_scan(const gki_lowering *l, const gk_node *assign);
 gk_node *gki_plain_scan(gki_lowering *l, const gk_node *program, gk_node *assign);
 
 /* schedule.c: the plan of the first later schedule that applies, for the sizes that do not suit `declined`. */
