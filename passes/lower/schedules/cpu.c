@@ -3,7 +3,7 @@
 
 static const char TEMPLATES[] = "passes/lower/schedules/cpu.gk";
 
-enum { LANE_BYTES = 256, VECTOR_BYTES = 64 };
+enum { LANE_BYTES = 256, VECTOR_BYTES = 64, FEW_TERMS = 32 };
 
 static bool is_range_variable(gk_node *node, void *ranges) {
     GKI_EACH (range, (const gk_node *)ranges)
@@ -17,14 +17,27 @@ static bool find_widest(gk_node *node, void *widest) {
     return false;
 }
 
+static bool is_long_reduction(gk_node *node, void *data) {
+    (void)data;
+    if (node->kind == GK_CALL_OF && node->decl) return node->decl->effects & (GKI_LOOPS | GKI_REDUCES);
+    if (gki_rule_of(node) != GKI_RULE_REDUCTION) return false;
+    int64_t terms = gki_constant_count(gki_last(node)->kids[0]);
+    return terms < 0 || terms > FEW_TERMS || gki_last(node)->kids[1]->effects & GKI_REDUCES;
+}
+
+/* Whether iterations loop, other than over a few terms, which are unrolled. */
+static bool loops(const gki_forall *forall) {
+    return forall->body->effects & GKI_LOOPS || gki_find(forall->body, is_long_reduction, NULL);
+}
+
 /* Asks for vectors of the widest element. Only an innermost loop that may run in any order can have them. */
 static gk_node *vector_hint(const gki_forall *forall) {
     gk_context *cx = forall->l->cx;
     size_t widest = 0;
     gki_find(forall->body, find_widest, &widest);
     if (forall->total && forall->monoid.type->size > widest) widest = forall->monoid.type->size;
-    if (!widest || widest > 8 || (widest & (widest - 1)) ||
-        forall->body->effects & (GKI_LOOPS | GKI_REDUCES | GKI_VISIBLE) || (forall->total && !forall->monoid.any_order))
+    if (!widest || widest > 8 || (widest & (widest - 1)) || loops(forall) || forall->body->effects & GKI_VISIBLE ||
+        (forall->total && !forall->monoid.any_order))
         return gki_nothing(cx);
     return gki_builtin_call(cx, GKI_VECTORIZE, GKI_KIDS(gki_int(cx, VECTOR_BYTES / (int64_t)widest)));
 }
@@ -70,11 +83,10 @@ gk_node *gki_cpu_schedule(gki_forall *forall) {
     gk_node *first = gki_fresh_name(l, "first"), *end = gki_fresh_name(l, "end"), *work = run_chunk(forall, first, end);
     /* Iterations that loop may take long, and unequally, so they come in many small chunks. */
     gk_node *chunk =
-        forall->body->effects & (GKI_LOOPS | GKI_REDUCES)
-            ? GKI_EXPRESSION(l->cx, "$count < 4096 ? max($count / 128, 1) : clamp($count >> 15, 1, 128) * 32",
-                             {"$count", forall->count})
-            : GKI_EXPRESSION(l->cx, "clamp($count >> 20, 1, $most) * 16384", {"$count", forall->count},
-                             {"$most", gki_int(l->cx, forall->total ? 8 : 64)});
+        loops(forall) ? GKI_EXPRESSION(l->cx, "$count < 4096 ? max($count / 128, 1) : clamp($count >> 15, 1, 128) * 32",
+                                       {"$count", forall->count})
+                      : GKI_EXPRESSION(l->cx, "clamp($count >> 20, 1, $most) * 16384", {"$count", forall->count},
+                                       {"$most", gki_int(l->cx, forall->total ? 8 : 64)});
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, forall->total ? "reduce" : "map")},
                               {"$chunk", chunk},
                               {"$count", forall->count},

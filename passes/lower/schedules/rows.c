@@ -50,7 +50,10 @@ static gk_node *share_sum(scheduler *s, const gki_row_step *step) {
     gki_monoid monoid = gki_monoid_of(reduction);
     bool regroups = monoid.any_order && gki_is_scalar(monoid.type);
     bool has_lanes = regroups && h->l->profile->has_lanes && !s->rows.by_columns;
+    bool is_sum = monoid.op == GKI_ADD && gki_is_floating(monoid.type) &&
+                  !(gki_last(reduction)->kids[1]->effects & (GKI_LOOPS | GKI_REDUCES | GKI_VISIBLE));
     const char *adding = !s->is_cpu                                 ? (monoid.any_order ? "in_turns" : "in_order")
+                         : is_sum                                   ? "in_vectors"
                          : regroups && gki_is_floating(monoid.type) ? "in_lanes"
                                                                     : "in_order";
     gki_name_holes(h, (const char *[]){"$partial", "$totals", NULL});

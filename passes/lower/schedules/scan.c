@@ -6,7 +6,7 @@ static const char TEMPLATES[] = "passes/lower/schedules/scan.gk";
 
 enum {
     THREADS = 256,
-    GROUPS = 12, /* of wide accesses for each thread: the look-back is paid once for a tile */
+    GROUPS = 12,       /* of wide accesses for each thread: the look-back is paid once for a tile */
     STAGED_GROUPS = 8, /* the same, where a tile must fit in shared memory */
     ACCESS_BYTES = 16,
     MAX_WORDS = 8,           /* in a value that blocks pass to each other */
@@ -80,7 +80,10 @@ static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *eleme
     bool stores_wide = bytes <= ACCESS_BYTES && !(bytes & (bytes - 1)) && element->scalar != GKI_ISIZE;
     while (widest < ACCESS_BYTES && (widest < bytes || widest < own)) widest *= 2;
     bool is_large = own > ACCESS_BYTES || terms->body->size > MAX_UNROLLED_NODES;
-    gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest, is_large ? GROUPS / 4 : has_reader ? STAGED_GROUPS : GROUPS);
+    gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest,
+                                       is_large     ? GROUPS / 4
+                                       : has_reader ? STAGED_GROUPS
+                                                    : GROUPS);
     for (size_t i = 0; i < tiles.hole_count; i++) gki_set_hole(h, tiles.holes[i].name, tiles.holes[i].value);
     gki_set_hole(h, "$tiles", tiles.count);
     gki_set_hole(h, "$clear", gki_kernel_name(terms, "clear"));

@@ -26,7 +26,8 @@ typedef struct gki_scan_reader {
     gk_node *index, *value, *work;
 } gki_scan_reader;
 
-/* scan_reader.c: whether the scan at `*at` in a block can do the work of the forall after it. If so `*at` moves there. */
+/* scan_reader.c: whether the scan at `*at` in a block can do the work of the forall after it. If so `*at` moves there.
+ */
 bool gki_find_scan_reader(gki_lowering *l, const gk_node *program, const gk_node *block, size_t *at,
                           gki_scan_reader *reader);
 
