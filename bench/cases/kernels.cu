@@ -1,5 +1,5 @@
 // The explicit kernels of workloads/kernel_*.gk, statement for statement in CUDA.
-__global__ void haar_kernel(const int *__restrict__ in, int *__restrict__ out, int n) {
+__global__ void haar_kernel(const int *in, int *out, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= n / 2) return;
     int a = in[2 * i], b = in[2 * i + 1];
@@ -9,7 +9,7 @@ __global__ void haar_kernel(const int *__restrict__ in, int *__restrict__ out, i
 
 extern "C" void kernel_haar(const int *in, int *out, long n) { haar_kernel<<<(n / 2 + 255) / 256, 256>>>(in, out, n); }
 
-__global__ void block_sums_kernel(const float *__restrict__ x, float *__restrict__ sums, int n) {
+__global__ void block_sums_kernel(const float *x, float *sums, int n) {
     __shared__ float tile[256];
     int b = blockIdx.x, t = threadIdx.x;
     tile[t] = b * 256 + t < n ? x[b * 256 + t] : 0;
@@ -24,7 +24,7 @@ extern "C" void kernel_block_sums(const float *x, float *sums, long n) {
     block_sums_kernel<<<(n + 255) / 256, 256>>>(x, sums, n);
 }
 
-__global__ void transpose_kernel(const float *__restrict__ a, float *__restrict__ b, int h, int w) {
+__global__ void transpose_kernel(const float *a, float *b, int h, int w) {
     __shared__ float tile[32][33];
     int row = blockIdx.y, column = blockIdx.x, y = threadIdx.y, x = threadIdx.x;
     for (int k = 0; k < 32; k += 8)
@@ -38,7 +38,7 @@ extern "C" void kernel_transpose(const float *a, float *b, long h, long w) {
     transpose_kernel<<<dim3((w + 31) / 32, (h + 31) / 32), dim3(32, 8)>>>(a, b, h, w);
 }
 
-__global__ void matmul_kernel(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
+__global__ void matmul_kernel(const float *a, const float *b, float *c, int n) {
     __shared__ float left[16][16], right[16][16];
     int y = threadIdx.y, x = threadIdx.x, i = blockIdx.y * 16 + y, j = blockIdx.x * 16 + x;
     float total = 0;

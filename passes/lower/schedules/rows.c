@@ -112,7 +112,6 @@ static gk_node *in_phases(scheduler *s) {
     gki_set_hole(h, "$partials", gki_list(cx, &s->partials));
     gki_set_number(h, "$SUMS", (int64_t)s->rows.sums);
     gki_set_hole(h, "$HAS_LOOPS", gki_literal(cx, GK_BOOL, gki_integer_value(s->rows.loops > 0)));
-    gki_set_hole(h, "$BY_COLUMNS", gki_literal(cx, GK_BOOL, gki_integer_value(s->rows.by_columns)));
     if (s->is_cpu) return gki_fill(h, "on_cpu");
     gki_set_hole(h, "$choose_members", gki_fill(h, s->rows.by_columns ? "along_columns" : "along_rows"));
     return gki_fill(h, "on_gpu");
@@ -169,6 +168,11 @@ gk_node *gki_rows_schedule(gki_forall *forall) {
         gki_set_number(h, "$member", 0);
     }
     gki_set_hole(h, "$name", gki_kernel_name(forall, s.rows.by_columns ? "columns" : "rows"));
+    gki_set_hole(h, "$BY_COLUMNS", gki_literal(cx, GK_BOOL, gki_integer_value(s.rows.by_columns)));
+    gki_set_hole(h, "$unshared",
+                 gki_kernel_in_place(gki_kernel_name(forall, "map")->name,
+                                     gki_make(cx, GK_LIST, GKI_KIDS(gki_range(row->name, NULL, gki_hole(h, "$rows")))),
+                                     gki_with_indices(forall, forall->ranges->count, row, body)));
     gki_set_hole(h, "$count", forall->count);
     gki_set_hole(h, "$estimate", s.rows.terms ? s.rows.terms : gki_int(cx, GUESSED_TERMS));
     gk_node *plan = s.is_cpu && s.rows.by_columns ? in_strips(&s) : in_phases(&s);
