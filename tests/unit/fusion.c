@@ -1,7 +1,7 @@
 /* Fusion, scans, histograms and nested reductions: their results against -O0, and the shape of their plans.
  *
  * With GK_TEST_ROUNDS above 1, every program of tests/fusion/ runs, under every profile, and more random ones. */
-#include "tests/support/support.h"
+#include "tests/support/views.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ typedef struct arrays {
     float *f;
 } arrays;
 
-static arrays run(gk_entry *entry, shape s) {
+static arrays run(gk_device *device, gk_entry *entry, shape s, bool misaligned) {
     size_t count = (size_t)(s.h * s.w);
     uint64_t seed = count;
     arrays r = {calloc(count + 1, 4), calloc(count + 1, 8), calloc(count + 1, 8), calloc(count + 1, 4)};
@@ -33,8 +33,13 @@ static arrays run(gk_entry *entry, shape s) {
         r.f[i] = (float)(test_random(&seed) % 5) - 2;
     }
     gk_shape both = GK_SHAPE(s.h, s.w);
-    assert_works(GK_CALL(entry, GK_HOST(GK_INT, both, r.a), GK_HOST(GK_LONG, both, r.y), GK_HOST(GK_LONG, both, r.z),
-                         GK_HOST(GK_FLOAT, both, r.f)) == GK_OK);
+    static const gk_type TYPES[] = {GK_INT, GK_LONG, GK_LONG, GK_FLOAT};
+    void *data[] = {r.a, r.y, r.z, r.f};
+    test_view v[COUNT(TYPES)];
+    for (size_t i = 0; i < COUNT(v); i++)
+        v[i] = test_view_new(device, TYPES[i], both, data[i], misaligned * (1 + 2 * i));
+    assert_works(GK_CALL(entry, v[0].buffer, v[1].buffer, v[2].buffer, v[3].buffer) == GK_OK);
+    for (size_t i = 0; i < COUNT(v); i++) test_view_finish(v[i], data[i]);
     return r;
 }
 
@@ -55,13 +60,17 @@ static void compare(gk_device *device, const char *source, const char *name, uns
         gk_module *tuned = test_load(device, source, PROFILES[p]);
         for (const shape *s = shapes; s < shapes + count; s++) {
             if (largest && s->h * s->w > strtol(largest, NULL, 10)) continue;
-            arrays wanted = run(gk_module_entry(plain, name), *s), got = run(gk_module_entry(tuned, name), *s);
-            for (int64_t i = 0; i < s->h * s->w; i++)
-                if (got.y[i] != wanted.y[i] || got.z[i] != wanted.z[i] || got.f[i] != wanted.f[i])
-                    fail_msg("%s differs under %s at %lld of %lld x %lld, in\n%s", name, PROFILES[p], (long long)i,
-                             (long long)s->h, (long long)s->w, source);
+            arrays wanted = run(device, gk_module_entry(plain, name), *s, false);
+            for (int misaligned = 0; misaligned <= (s->h * s->w < 1 << 20); misaligned++) {
+                arrays got = run(device, gk_module_entry(tuned, name), *s, misaligned);
+                for (int64_t i = 0; i < s->h * s->w; i++)
+                    if (got.y[i] != wanted.y[i] || got.z[i] != wanted.z[i] || got.f[i] != wanted.f[i])
+                        fail_msg("%s differs under %s at %lld of %lld x %lld%s, in\n%s", name, PROFILES[p],
+                                 (long long)i, (long long)s->h, (long long)s->w, misaligned ? ", misaligned" : "",
+                                 source);
+                release(got);
+            }
             release(wanted);
-            release(got);
         }
         gk_module_free(tuned);
     }
@@ -96,6 +105,12 @@ static void scans_match_the_plain_lowering(void **device) {
     compare_file(*device, "scans.gk", "other_types", 0, COUNT(SHAPES) - 1, SHAPES);
 }
 
+static void readers_of_scans_match_the_plain_lowering(void **device) {
+    static const shape SHAPES[] = {{1, 0},    {1, 1},    {2, 9},    {1, 1023},  {2, 1025},  {1, 1920},  {2, 1921},
+                                   {1, 8191}, {1, 8192}, {2, 8193}, {1, 16384}, {2, 16385}, {2, 262147}};
+    compare_file(*device, "scans.gk", "readers", NVIDIA | CPU, COUNT(SHAPES), SHAPES);
+}
+
 static void histograms_match_the_plain_lowering(void **device) {
     static const shape SHAPES[] = {{1, 0},    {1, 1},    {40, 31},  {3, 65},   {2, 1023}, {1, 1024},  {2, 1025},
                                    {1, 2048}, {3, 2049}, {1, 4096}, {2, 4097}, {1, 8192}, {30, 8193}, {2, 70001}};
@@ -104,9 +119,9 @@ static void histograms_match_the_plain_lowering(void **device) {
 }
 
 static void nested_reductions_match_the_plain_lowering(void **device) {
-    static const shape SHAPES[] = {{1, 0},    {1, 1},      {255, 4},    {257, 5},    {33, 31},  {9, 128},
-                                   {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191}, {3, 8193},
-                                   {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
+    static const shape SHAPES[] = {{1, 0},    {1, 1},    {255, 4},    {262145, 5}, {257, 5},    {33, 31},
+                                   {9, 128},  {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191},
+                                   {3, 8193}, {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
     compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "ragged", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "other_rows", 0, COUNT(SHAPES), SHAPES);
@@ -187,6 +202,9 @@ static void expect_plan(const char *statements, size_t kernels, size_t local_arr
     gk_context_free(cx);
 }
 
+/* A pass over rows has a kernel for short ones too. */
+enum { ROW_KERNELS = 2 };
+
 static void statements_share_passes(void **unused) {
     (void)unused;
     expect_plan("float t[n] = a * a; x = t + 1;", 1, 0);
@@ -195,9 +213,10 @@ static void statements_share_passes(void **unused) {
     expect_plan("x = 0; y = 0; forall (i < n) x[i] = a[n - 1 - i];", 1, 0);
     expect_plan("float t[n] = a * x; y = cumsum(t);", 2, 0);
     expect_plan("float t[n]; t = cumsum(a); forall (i < n) x[i] = t[n - 1 - i];", 3, 1);
-    expect_plan("x += a; float p = sum(x), q = max(a); s[0] = p + q;", 3, 0);
-    expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n); forall (i < n, j < n) m[i][j] -= t[i];", 1,
-                0);
+    expect_plan("x += a; float p = sum(x), q = max(a); s[0] = p + q;", 2, 0);
+    expect_plan("int c[n]; c = cumsum(a[i] > 0 for i < n); forall (i < n) if (a[i] > 0) x[c[i] - 1] = a[i];", 2, 0);
+    expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n); forall (i < n, j < n) m[i][j] -= t[i];",
+                ROW_KERNELS, 0);
 }
 
 static void statements_that_meet_stay_apart(void **unused) {
@@ -208,7 +227,8 @@ static void statements_that_meet_stay_apart(void **unused) {
     expect_plan("float t[n] = x; x = a; forall (i < n) y[i] = t[n - 1 - i];", 2, 1);
     expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n);"
                 "forall (i < n, j < n) m[i][j] = m[i][n - 1 - j] - t[i];",
-                3, 1);
+                2 + ROW_KERNELS, 1);
+    expect_plan("y = cumsum(x); forall (i < n) x[n - 1 - i] = y[i];", 3, 0);
     expect_plan("x = 0; if (n > 5) x = a;", 2, 0);
     expect_plan("x = 0; if (n > 5) return; x = a;", 2, 0);
 }
@@ -231,6 +251,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(statements_that_meet_stay_apart),
         cmocka_unit_test(random_programs_match_the_plain_lowering),
         cmocka_unit_test(scans_match_the_plain_lowering),
+        cmocka_unit_test(readers_of_scans_match_the_plain_lowering),
         cmocka_unit_test(histograms_match_the_plain_lowering),
         cmocka_unit_test(nested_reductions_match_the_plain_lowering),
         cmocka_unit_test(guards_hold),

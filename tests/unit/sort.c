@@ -1,6 +1,6 @@
 /* std/sort.gk against the C library's sort, with each profile, at sizes around its tiles and chunks.
  * To be quick, a case runs with at most one profile; GK_TEST_ROUNDS=3 runs them all. GK_TEST_KEYS sets one size. */
-#include "tests/support/support.h"
+#include "tests/support/views.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,7 +58,7 @@ static item random_key(gk_type type, char *key, int origin, bool all_equal, uint
     return result;
 }
 
-static void sort_and_compare(gk_entry *entry, const trial *t, int count, bool all_equal) {
+static void sort_and_compare(gk_device *device, gk_entry *entry, const trial *t, int count, bool all_equal) {
     size_t size = gk_type_size(t->type), room = (size_t)count + 1;
     char *given = malloc(room * size), *keys = malloc(room * size);
     int(*values)[3] = malloc(room * sizeof *values);
@@ -70,9 +70,12 @@ static void sort_and_compare(gk_entry *entry, const trial *t, int count, bool al
     }
     memcpy(keys, given, count * size);
     qsort(wanted, (size_t)count, sizeof *wanted, by_key_then_origin);
-    gk_argument arguments[] = {GK_HOST(t->type, GK_SHAPE(count), keys),
-                               GK_HOST(GK_VECTOR(GK_INT, 3), GK_SHAPE(count), values)};
+    test_view views[] = {test_view_new(device, t->type, GK_SHAPE(count), keys, (size_t)count % 4),
+                         test_view_new(device, GK_VECTOR(GK_INT, 3), GK_SHAPE(count), values, (size_t)count % 2)};
+    gk_argument arguments[] = {gk_buffer_argument(views[0].buffer), gk_buffer_argument(views[1].buffer)};
     assert_works(gk_call(entry, t->has_values ? 2 : 1, arguments) == GK_OK);
+    test_view_finish(views[0], keys);
+    test_view_finish(views[1], values);
     int wrong = 0;
     for (int i = 0; i < count; i++) {
         int origin = wanted[i].origin;
@@ -86,9 +89,20 @@ static void sort_and_compare(gk_entry *entry, const trial *t, int count, bool al
     if (wrong) fail_msg("%d of %d are misplaced", wrong, count);
 }
 
+/* With few chunks, a short input too has several tiles in each. */
+static gk_module *load(gk_device *device, const trial *t, const char *profile, bool few_chunks) {
+    gk_context *cx = gk_context_new();
+    gk_set_profile(cx, profile);
+    if (few_chunks) gk_define(cx, "SORT_CHUNKS", "2");
+    gk_module *module = gk_module_load(device, gk_parse(cx, "test.gk", t->has_values ? PAIRS : KEYS));
+    gk_context_free(cx);
+    assert_works(module);
+    return module;
+}
+
 static void sorts_stably(void **state) {
     static const char *const PROFILES[] = {"cpu", "gpu", "nvidia"};
-    static const int COUNTS[] = {0, 1, 2, 33, 2303, 2305, 4607, 4608, 4609, 65536, 65537};
+    static const int COUNTS[] = {0, 1, 2, 33, 2303, 2305, 4607, 4608, 4609, 18432, 23041, 65536, 65537};
     const trial *t = *state;
     if (!t->profile[0] && test_rounds(1) < 3) skip();
     gk_device *device = gk_device_open(NULL);
@@ -97,11 +111,11 @@ static void sorts_stably(void **state) {
     int limit = most ? (int)strtol(most, NULL, 10) : 0;
     for (size_t p = 0; p < 3; p++) {
         if (strcmp(t->profile, PROFILES[p]) != 0 && test_rounds(1) < 3) continue;
-        gk_module *module = test_load(device, t->has_values ? PAIRS : KEYS, PROFILES[p]);
+        gk_module *module = load(device, t, PROFILES[p], !most);
         gk_entry *entry = gk_module_entry(module, NULL);
         for (size_t i = 0; !most && i < sizeof COUNTS / sizeof *COUNTS; i++)
-            if (p == 0 || COUNTS[i] < 65536) sort_and_compare(entry, t, COUNTS[i], false);
-        sort_and_compare(entry, t, most ? limit : 9301, !most);
+            if (p == 0 || COUNTS[i] < 65536) sort_and_compare(device, entry, t, COUNTS[i], false);
+        sort_and_compare(device, entry, t, most ? limit : 9301, !most);
         gk_module_free(module);
     }
     gk_device_close(device);

@@ -1,8 +1,8 @@
 /* The schedules for products, windows and transposes, against -O0 at sizes around each tile's edge. Inputs are small
- * whole numbers, so that every order of adding gives the same bits. Odd widths leave the rows misaligned.
+ * whole numbers, so that every order of adding gives the same bits. Each also runs on misaligned views.
  *
  * To be quick, each case names the profiles, if any, that it runs with on a CPU. GK_TEST_ROUNDS=3 runs them all. */
-#include "tests/support/support.h"
+#include "tests/support/views.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +26,12 @@ static const trial TRIALS[] = {
      "    forall (i < m, j < n) c[i][j] += sum(a[i][q] * b[q][j] for q < k); }",
      {{12, 12, 12}, {127, 129, 15}, {128, 128, 16}, {129, 127, 17}, {13, 257, 63}, {33, 31, 64}, {31, 33, 65},
       {13, 14, 515}, {11, 40, 40}, {40, 1, 40}, {20, 20, 0}, {0, 20, 20}, {20, 0, 20}}},
+    {"small_products", "_strips", "nvidia",
+     AFFINE "program p(const uint a[5][m][k], const uint b[5][k][n], uint2 c[5][m][n]) {"
+     "    forall (z < 5, 1 <= i < m, j < n)"
+     "        c[z][i][j] = reduce(then, uint2(1, 0), uint2(a[z][i][q] * 2 + 1, b[z][q][j]) for 1 <= q < k); }",
+     {{3, 5, 5}, {4, 1, 2}, {5, 3, 4}, {6, 4, 5}, {9, 17, 6}, {10, 15, 33}, {10, 15, 34}, {70, 70, 11}, {8, 0, 3},
+      {8, 8, 0}, {0, 8, 8}}},
     {"product_of_transposed_integers_in_layers", "_product", "",
      "program p(const char a[2][k][m], const short b[n][k], long c[2][m][n]) {"
      "    forall (z < 2, 1 <= i < m, j < n) c[z][i][j] = sum((a[z][q][i] - z) * b[j][q] for 1 <= q < k) + i; }",
@@ -76,6 +82,13 @@ static const trial TRIALS[] = {
      "    b[z][y][x] = reduce(then, uint2(1, 0), uint2(a[z][y - j][x + i] * 2 + 1, uint(x ^ y)) for j < 4, i < 3); }",
      {{34, 67, 2}, {10, 20, 0}}},
 
+    {"vectors_of_fields", "_map", "cpu",
+     "struct cell { short a; int b; };"
+     "program p(const uchar3 a[m][n], float3 v[m][n], cell c[m][n], float top[m / 2][n / 2]) {"
+     "    forall (y < m, x < n) { v[y][x] -= a[y][n - 1 - x]; c[y][x] = cell(c[y][x].b, c[y][x].a); }"
+     "    forall (y < m / 2, x < n / 2) top[y][x] = max(v[2 * y + j][2 * x + i].y for j < 2, i < 2); }",
+     {{1, 1}, {2, 15}, {3, 16}, {4, 33}, {5, 131}, {130, 129}, {0, 4}}},
+
     {"transpose", "_transpose", "cpu nvidia",
      "program p(const float a[m][n], float b[n][m]) { forall (x < n, y < m) b[x][y] = a[y][x]; }",
      {{16, 16}, {63, 65}, {64, 64}, {65, 63}, {129, 17}, {15, 70}, {70, 1}, {0, 20}, {20, 0}}},
@@ -103,7 +116,7 @@ static void note_launch(void *data, const char *kernel, const char *path, int li
 }
 
 /* A struct is filled as ints. */
-static gk_buffer *random_buffer(gk_device *device, gk_type type, gk_shape shape, uint64_t *seed) {
+static test_view random_view(gk_device *device, gk_type type, gk_shape shape, uint64_t *seed, size_t skip) {
     gk_type scalar = GK_TYPE_BASE(type) == GK_OPAQUE ? GK_INT : GK_TYPE_BASE(type);
     size_t count = gk_type_size(type) / gk_type_size(scalar);
     for (int axis = 0; axis < shape.rank; axis++) count *= (size_t)shape.extents[axis];
@@ -112,19 +125,19 @@ static gk_buffer *random_buffer(gk_device *device, gk_type type, gk_shape shape,
         int value = (int)(test_random(seed) % 8);
         gk_convert(scalar, data + i * gk_type_size(scalar), GK_INT, &value, 1);
     }
-    gk_buffer *buffer = gk_buffer_new(device, type, shape, data);
+    test_view view = test_view_new(device, type, shape, data, skip);
     free(data);
-    assert_works(buffer);
-    return buffer;
+    return view;
 }
 
 /* Gives the bytes of all the arrays after a call. The caller frees them. */
-static char *run(gk_device *device, gk_module *module, const char *source, const int64_t shape[3], size_t *bytes) {
+static char *run(gk_device *device, gk_module *module, const char *source, const int64_t shape[3], bool misaligned,
+                 size_t *bytes) {
     static const char *const NAMES[][2] = {{"m", "[m]"}, {"n", "[n]"}, {"k", "[k]"}};
     gk_entry *entry = gk_module_entry(module, NULL);
     gk_size sizes[3];
     gk_argument arguments[MAX_ARRAYS] = {0};
-    gk_buffer *buffers[MAX_ARRAYS];
+    test_view views[MAX_ARRAYS];
     size_t given = 0, count = gk_entry_parameter_count(entry);
     uint64_t seed = 1;
     for (size_t i = 0; i < 3; i++)
@@ -132,16 +145,17 @@ static char *run(gk_device *device, gk_module *module, const char *source, const
     assert_works(gk_entry_infer_shapes(entry, arguments, given, sizes) == GK_OK);
     *bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        buffers[i] = random_buffer(device, gk_entry_parameter(entry, i).type, arguments[i].shape, &seed);
-        arguments[i] = gk_buffer_argument(buffers[i]);
-        *bytes += gk_buffer_bytes(buffers[i]);
+        views[i] = random_view(device, gk_entry_parameter(entry, i).type, arguments[i].shape, &seed,
+                               misaligned ? 1 + 2 * i : 0);
+        arguments[i] = gk_buffer_argument(views[i].buffer);
+        *bytes += gk_buffer_bytes(views[i].buffer);
     }
     assert_works(gk_call(entry, count, arguments) == GK_OK);
     char *result = malloc(*bytes + 1), *at = result;
     for (size_t i = 0; i < count; i++) {
-        assert_works(gk_buffer_read(buffers[i], at, gk_buffer_bytes(buffers[i])) == GK_OK);
-        at += gk_buffer_bytes(buffers[i]);
-        gk_buffer_free(buffers[i]);
+        size_t own = gk_buffer_bytes(views[i].buffer);
+        test_view_finish(views[i], at);
+        at += own;
     }
     return result;
 }
@@ -152,13 +166,15 @@ static void compare(gk_device *device, const trial *t, gk_module *plain, const c
     for (size_t i = 0; i < MAX_SHAPES && (t->shapes[i][0] || t->shapes[i][1]); i++) {
         const int64_t *shape = t->shapes[i];
         size_t bytes = 0;
-        char *wanted = run(device, plain, t->source, shape, &bytes);
+        char *wanted = run(device, plain, t->source, shape, false, &bytes);
         gk_device_time_launches(device, note_launch, &w);
-        char *got = run(device, tuned, t->source, shape, &bytes);
+        char *got = run(device, tuned, t->source, shape, false, &bytes);
+        char *shifted = run(device, tuned, t->source, shape, true, &bytes);
         gk_device_time_launches(device, NULL, NULL);
-        bool same = memcmp(wanted, got, bytes) == 0;
+        bool same = memcmp(wanted, got, bytes) == 0 && memcmp(wanted, shifted, bytes) == 0;
         free(wanted);
         free(got);
+        free(shifted);
         if (!same) fail_msg("%s differs at m=%d n=%d k=%d", profile, (int)shape[0], (int)shape[1], (int)shape[2]);
     }
     gk_module_free(tuned);
