@@ -11,6 +11,7 @@ enum {
     MAX_FOLD_BLOCKS = 1024,
     MAP_BYTES_IN_FLIGHT = 16, /* for each thread. A map has blocks enough to hide the rest of the latency */
     FOLD_BYTES_IN_FLIGHT = 64,
+    FOLD_ROWS = 8,
 
     ACCESS_BYTES = 16,
     LINE_BYTES = 128,
@@ -31,7 +32,7 @@ typedef struct streaming {
     gki_forall *forall;
     GKI_ARRAY(stream) streams;
     gki_map irregular; /* arrays that are also touched in other ways */
-    bool conditional;
+    bool conditional, reads_across;
     int width, groups, threads;
     size_t widest; /* element, in bytes, if one that is no stream counts */
     gk_node *g, *k, *t, *tile, *flat;
@@ -194,6 +195,30 @@ static gki_tiles open_tiles(streaming *s) {
     return tiles;
 }
 
+/* A fold that reads its neighbours in several dimensions. A thread goes a few rows down, and finds them in its cache.
+ */
+static gki_tiles open_columns(streaming *s) {
+    gki_forall *forall = s->forall;
+    gk_context *cx = forall->l->cx;
+    gk_node *last = gki_last(forall->ranges), *width = gki_range_count(last), *row = gki_fresh_name(forall->l, "row");
+    gk_node *rows = gki_point_count(gki_rebuild(forall->ranges, forall->ranges->count - 1, forall->ranges->kids));
+    gk_node *body = gki_with_indices(forall, forall->ranges->count - 1, row, gki_make(cx, GK_BLOCK, 1, &forall->body));
+    gki_binding holes[] = {{"$rows", rows},
+                           {"$width", width},
+                           {"$ROWS", gki_int(cx, FOLD_ROWS)},
+                           {"$THREADS", gki_int(cx, s->threads)},
+                           {"$tile", s->tile},
+                           {"$t", s->t},
+                           {"$row", row},
+                           {"$i", gki_name(cx, last->name)},
+                           {"$body", body},
+                           {"$left", gki_present(last->kids[0]) ? last->kids[0] : gki_int(cx, 0)}};
+    return (gki_tiles){s->t, s->tile,
+                       GKI_EXPRESSION(cx, "(($rows + $ROWS - 1) / $ROWS * long($width) + $THREADS - 1) / $THREADS",
+                                      holes[0], holes[1], holes[2], holes[3]),
+                       .work = gki_fragment(cx, TEMPLATES, "column_tile", GKI_COUNT(holes), holes)};
+}
+
 static gk_node *fold(streaming *s) {
     gki_forall *forall = s->forall;
     gk_context *cx = forall->l->cx;
@@ -202,6 +227,7 @@ static gk_node *fold(streaming *s) {
             *partial = gki_fresh_name(forall->l, "partial");
     gk_node *gather = gki_monoid_fragment(monoid, TEMPLATES, "gather",
                                           GKI_BINDINGS({"$THREADS", threads}, {"$t", s->t}, {"$total", forall->total}));
+    gki_tiles tiles = s->reads_across && monoid->any_order ? open_columns(s) : open_tiles(s);
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, "reduce")},
                               {"$groups", groups},
                               {"$partial", partial},
@@ -212,10 +238,10 @@ static gk_node *fold(streaming *s) {
                               {"$store", forall->store},
                               {"$count", forall->count},
                               {"$tile", s->tile},
-                              {"$tiles", tile_count(s)},
+                              {"$tiles", tiles.count},
                               {"$i", s->flat},
                               {"$MAX_BLOCKS", gki_int(cx, MAX_FOLD_BLOCKS)},
-                              {"$work", monoid->any_order ? open_tiles(s).work : per_point(s, forall->body)}};
+                              {"$work", monoid->any_order ? tiles.work : per_point(s, forall->body)}};
     gk_node *first = gki_monoid_fragment(monoid, TEMPLATES, monoid->any_order ? "fold_in_any_order" : "fold_in_order",
                                          GKI_COUNT(bindings), bindings);
     bindings[0].value = gki_kernel_name(forall, "finish");
@@ -241,9 +267,9 @@ static bool indexes_across(gk_node *node, void *data) {
 static void open_streams(streaming *s) {
     gki_forall *forall = s->forall;
     /* Where iterations loop, or read their neighbours in two dimensions, one thread for each point is better. */
-    if (!gki_find(forall->body, loops, NULL) &&
-        !(forall->ranges->count > 1 && gki_find(forall->body, indexes_across, forall)))
-        choose_streams(s);
+    if (gki_find(forall->body, loops, NULL)) return;
+    s->reads_across = forall->ranges->count > 1 && gki_find(forall->body, indexes_across, forall);
+    if (!s->reads_across) choose_streams(s);
 }
 
 static void name_indices(streaming *s) {
