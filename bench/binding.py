@@ -50,6 +50,8 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "gk_module_entry": (HANDLE, [HANDLE, TEXT]),
     "gk_buffer_new": (HANDLE, [HANDLE, c.c_uint32, Shape, HANDLE]),
     "gk_buffer_free": (None, [HANDLE]),
+    "gk_buffer_view": (HANDLE, [HANDLE, c.c_uint32, Shape, c.c_size_t]),
+    "gk_buffer_write": (c.c_int, [HANDLE, HANDLE, c.c_size_t]),
     "gk_buffer_read": (c.c_int, [HANDLE, HANDLE, c.c_size_t]),
     "gk_integer_argument": (Argument, [c.c_int64]),
     "gk_real_argument": (Argument, [c.c_double]),
@@ -82,10 +84,17 @@ class Device:
 
 
 class Call:
-    """A file's one entry point, with its arguments on a device."""
+    """A file's one entry point, with its arguments on a device. The arrays, in turn, start `skips` elements in."""
 
-    def __init__(self, device: Device, source: Path, arguments: Mapping[str, Value], options: Sequence[str]) -> None:
-        self.device, gk = device, device.gk
+    def __init__(
+        self,
+        device: Device,
+        source: Path,
+        arguments: Mapping[str, Value],
+        options: Sequence[str],
+        skips: Sequence[int] = (0,),
+    ) -> None:
+        self.device, gk, self.skips = device, device.gk, skips
         context = gk.gk_context_new()
         for option in options:
             if option in OPTIONS:
@@ -107,8 +116,11 @@ class Call:
         code = [np.dtype(t) for t in TYPES].index(value.dtype) + 1
         shape = Shape(value.ndim, (c.c_int64 * 8)(*value.shape))
         data = np.ascontiguousarray(value)
-        self.buffers[name] = gk.gk_buffer_new(self.device.handle, code, shape, data.ctypes.data)
-        self.device.require(self.buffers[name])
+        skip = self.skips[len(self.buffers) % len(self.skips)]
+        whole = gk.gk_buffer_new(self.device.handle, code, Shape(1, (c.c_int64 * 8)(skip + data.size)), None)
+        self.buffers[name] = gk.gk_buffer_view(whole, code, shape, skip * data.itemsize)
+        gk.gk_buffer_free(whole)
+        self.device.require(gk.gk_buffer_write(self.buffers[name], data.ctypes.data, data.nbytes) == 0)
         return gk.gk_buffer_argument(self.buffers[name])
 
     def __call__(self) -> None:

@@ -10,8 +10,8 @@ void moving_average(const float *restrict x, float *restrict mean, long count) {
     }
 }
 
-void transpose(const float *restrict a, float *restrict b, long side) {
+void transpose(const float *restrict a, float *restrict b, long h, long w) {
 #pragma omp parallel for
-    for (long x = 0; x < side; x++)
-        for (long y = 0; y < side; y++) b[x * side + y] = a[y * side + x];
+    for (long x = 0; x < w; x++)
+        for (long y = 0; y < h; y++) b[x * h + y] = a[y * w + x];
 }

@@ -36,13 +36,11 @@ def moving_average(gpu: bool) -> Case:
     return Case("moving_average", {"x": x, "mean": mean}, check, gpu_peers if gpu else cpu_peers)
 
 
-@case
-def transpose(gpu: bool) -> Case:
-    side = 16384 if gpu else 8192
-    a, b, at = random_array(1, (side, side), "f4"), np.zeros((side, side), "f4"), sample(side * side)
+def transpose_of(h: int, w: int, gpu: bool) -> Case:
+    a, b, at = random_array(1, (h, w), "f4"), np.zeros((w, h), "f4"), sample(h * w)
 
     def check(call: Call) -> None:
-        assert np.array_equal(call.read("b").ravel()[at], a[at % side, at // side]), "the transpose is wrong"
+        assert np.array_equal(call.read("b").ravel()[at], a[at % h, at // h]), "the transpose is wrong"
 
     def loop(a: Array, b: Array) -> None:
         for x in prange(len(b)):
@@ -51,10 +49,20 @@ def transpose(gpu: bool) -> Case:
 
     gpu_peers = {"torch.compile": lambda: torch_work(lambda a: a.T.contiguous(), a)}
     cpu_peers = {
-        "OpenMP": lambda: native_work("tiled.c", "transpose", a, b, side),
+        "OpenMP": lambda: native_work("tiled.c", "transpose", a, b, h, w),
         "Numba": lambda: numba_work(loop, a, b),
     }
     return Case("transpose", {"a": a, "b": b}, check, gpu_peers if gpu else cpu_peers)
+
+
+@case
+def transpose(gpu: bool) -> Case:
+    return transpose_of(16384, 16384, gpu) if gpu else transpose_of(8192, 8192, gpu)
+
+
+@case
+def transpose_odd(gpu: bool) -> Case:
+    return transpose_of(16381, 16387, gpu) if gpu else transpose_of(8189, 8195, gpu)
 
 
 @case

@@ -119,9 +119,10 @@ static void histograms_match_the_plain_lowering(void **device) {
 }
 
 static void nested_reductions_match_the_plain_lowering(void **device) {
-    static const shape SHAPES[] = {{1, 0},    {1, 1},    {255, 4},    {262145, 5}, {257, 5},    {33, 31},
-                                   {9, 128},  {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191},
-                                   {3, 8193}, {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
+    static const shape SHAPES[] = {{1, 0},    {1, 1},      {255, 4},    {262145, 5}, {5, 64},   {33, 65},
+                                   {3, 4096}, {2, 4097},   {4, 300},    {257, 5},    {33, 31},  {9, 128},
+                                   {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191}, {3, 8193},
+                                   {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
     compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "ragged", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "other_rows", 0, COUNT(SHAPES), SHAPES);
@@ -202,8 +203,8 @@ static void expect_plan(const char *statements, size_t kernels, size_t local_arr
     gk_context_free(cx);
 }
 
-/* A pass over rows has a kernel for short ones too. */
-enum { ROW_KERNELS = 2 };
+/* A pass over rows has a kernel for each kind of length, and one more if several statements run along them. */
+enum { ROW_KERNELS = 3 };
 
 static void statements_share_passes(void **unused) {
     (void)unused;
@@ -216,7 +217,7 @@ static void statements_share_passes(void **unused) {
     expect_plan("x += a; float p = sum(x), q = max(a); s[0] = p + q;", 2, 0);
     expect_plan("int c[n]; c = cumsum(a[i] > 0 for i < n); forall (i < n) if (a[i] > 0) x[c[i] - 1] = a[i];", 2, 0);
     expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n); forall (i < n, j < n) m[i][j] -= t[i];",
-                ROW_KERNELS, 0);
+                ROW_KERNELS + 1, 0);
 }
 
 static void statements_that_meet_stay_apart(void **unused) {

@@ -194,7 +194,7 @@ static gk_node *on_gpu(histogram *h) {
     gki_set_number(&h->holes, "$THREADS", THREADS);
     gki_set_number(&h->holes, "$SHARE_BITS", SHARE_BITS);
     /* The tiles name the thread and must see the checked body, so the updates change after they are cut. */
-    gki_tiles tiles = gki_stream_tiles(h->forall, THREADS, 0, GROUPS);
+    gki_tiles tiles = gki_stream_tiles(h->forall, THREADS, 0, GROUPS, NULL);
     gki_set_hole(&h->holes, "$t", tiles.t);
     gki_set_hole(&h->holes, "$tile", tiles.tile);
     gki_set_hole(&h->holes, "$tiles", tiles.count);

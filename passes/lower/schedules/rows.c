@@ -5,7 +5,7 @@
 
 static const char TEMPLATES[] = "passes/lower/schedules/rows.gk";
 
-enum { GUESSED_TERMS = 32, MAX_UNROLLED_NODES = 150 };
+enum { GUESSED_TERMS = 32, MAX_UNROLLED_NODES = 150, HELD_ALONE = 4, HELD_EACH = 16 };
 
 typedef struct scheduler {
     gki_forall *forall;
@@ -13,7 +13,12 @@ typedef struct scheduler {
     gki_holes holes;
     gki_nodes partials;
     bool is_cpu;
+    bool holds, is_alone; /* a thread's part of a row fits in registers; it is the whole row */
 } scheduler;
+
+static bool can_unroll(const gk_node *body) {
+    return !(body->effects & (GKI_LOOPS | GKI_REDUCES)) && body->size <= MAX_UNROLLED_NODES;
+}
 
 /* Sets the holes for a loop that counts through some ranges from 0, and runs `body` at each point. */
 static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
@@ -29,7 +34,7 @@ static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
         }
     gki_forall inner = {l, .ranges = ranges};
     gk_node *flat = gki_set_hole(&s->holes, "$j", gki_flat_index(&inner));
-    bool unrolls = !(body->effects & (GKI_LOOPS | GKI_REDUCES)) && body->size <= MAX_UNROLLED_NODES;
+    bool unrolls = can_unroll(body);
     gki_set_hole(&s->holes, "$bounds", gki_list(l->cx, &bounds));
     gki_set_hole(&s->holes, "$length", gki_point_count(ranges));
     gki_set_hole(&s->holes, "$body", gki_with_indices(&inner, ranges->count, flat, body));
@@ -66,8 +71,9 @@ static gk_node *share_sum(scheduler *s, const gki_row_step *step) {
     h->monoid = &monoid;
     gki_set_hole(h, "$add_terms", gki_fill(h, adding));
     gki_set_hole(h, "$gather",
-                 s->is_cpu ? gki_nothing(cx) : gki_fill(h, has_lanes ? "gather_in_lanes" : "gather_in_memory"));
-    gk_node *statements = gki_fill(h, "reduce");
+                 s->is_cpu || s->is_alone ? gki_nothing(cx)
+                                          : gki_fill(h, has_lanes ? "gather_in_lanes" : "gather_in_memory"));
+    gk_node *statements = gki_fill(h, s->holds ? "reduce_held" : "reduce");
     h->monoid = NULL;
     return statements;
 }
@@ -76,7 +82,7 @@ static gk_node *share_loop(scheduler *s, const gki_row_step *step) {
     gk_node *body = gki_last(step->statement);
     if (gki_jumps_out(body, GK_CONTINUE)) body = GKI_STATEMENTS(body->cx, "do $body; while (false);", {"$body", body});
     open_ranges(s, step->ranges, body);
-    return gki_fill(&s->holes, s->is_cpu ? "run_loop" : "share_loop");
+    return gki_fill(&s->holes, s->is_cpu ? "run_loop" : s->holds ? "share_held_loop" : "share_loop");
 }
 
 /* A thread with no row, or with nothing more to do in this phase, must still reach every barrier. */
@@ -95,24 +101,70 @@ static gk_node *with_row(const scheduler *s, const gki_nodes *statements) {
                             gki_list(s->forall->l->cx, statements));
 }
 
-static gk_node *in_phases(scheduler *s) {
+static void set_truth(gki_holes *h, const char *hole, bool truth) {
+    gki_set_hole(h, hole, gki_literal(h->l->cx, GK_BOOL, gki_integer_value(truth)));
+}
+
+static void set_steps(scheduler *s) {
     gki_holes *h = &s->holes;
     gk_context *cx = h->l->cx;
     gki_nodes steps = {0};
-    gk_node *leads = GKI_EXPRESSION(cx, "$active && $member == 0 && $part == 0", {"$active", gki_hole(h, "$active")},
-                                    {"$member", gki_hole(h, "$member")}, {"$part", gki_hole(h, "$part")});
+    gk_node *leads = gki_say(h, "$active && $member == 0 && $part == 0");
     for (const gki_row_step *step = s->rows.steps.items; step < GKI_END(&s->rows.steps); step++) {
         gk_node *statement = step->role == GKI_SHARED_SUM    ? share_sum(s, step)
                              : step->role == GKI_SHARED_LOOP ? share_loop(s, step)
-                             : step->role == GKI_BY_ALL      ? while_active(s, step->statement)
-                                                             : gki_if(leads, step->statement);
+                             : step->role == GKI_BY_LEADER   ? gki_if(leads, step->statement)
+                             : s->holds                      ? step->statement
+                                                             : while_active(s, step->statement);
         GKI_PUSH(cx, &steps, statement);
     }
     gki_set_hole(h, "$steps", with_row(s, &steps));
+}
+
+/* Whether all that threads share is brief, and has the one length that the host knows. */
+static bool can_hold(const scheduler *s) {
+    for (const gki_row_step *step = s->rows.steps.items; step < GKI_END(&s->rows.steps); step++) {
+        if (!step->ranges) continue;
+        const gk_node *value = gki_last(step->statement);
+        const gk_node *body = step->role == GKI_SHARED_SUM ? gki_last(value)->kids[1] : value;
+        if (s->rows.is_ragged || !s->rows.terms || !gki_equal(gki_point_count(step->ranges), s->rows.terms) ||
+            step->ranges->effects || !can_unroll(body) ||
+            (step->role == GKI_SHARED_SUM && !gki_monoid_of(value).any_order))
+            return false;
+    }
+    return true;
+}
+
+static gk_node *held(const scheduler *whole, bool is_alone) {
+    scheduler s = {whole->forall, whole->rows, gki_copy_holes(&whole->holes), .holds = true, .is_alone = is_alone};
+    gki_set_hole(&s.holes, "$name", gki_kernel_name(s.forall, is_alone ? "short_rows" : "held_rows"));
+    gki_set_number(&s.holes, "$HELD", is_alone ? HELD_ALONE : HELD_EACH);
+    gki_set_number(&s.holes, "$part", 0);
+    if (is_alone) {
+        gki_set_number(&s.holes, "$members", 1);
+        gki_set_number(&s.holes, "$member", 0);
+    }
+    set_steps(&s);
+    return gki_fill(&s.holes, is_alone ? "in_one_thread" : "in_registers");
+}
+
+static gk_node *in_phases(scheduler *s, gk_node *body) {
+    gki_holes *h = &s->holes;
+    gk_context *cx = h->l->cx;
+    set_steps(s);
     gki_set_hole(h, "$partials", gki_list(cx, &s->partials));
     gki_set_number(h, "$SUMS", (int64_t)s->rows.sums);
-    gki_set_hole(h, "$HAS_LOOPS", gki_literal(cx, GK_BOOL, gki_integer_value(s->rows.loops > 0)));
+    set_truth(h, "$HAS_LOOPS", s->rows.loops > 0);
     if (s->is_cpu) return gki_fill(h, "on_cpu");
+    gk_node *row = gki_hole(h, "$row"), *range = gki_range(row->name, NULL, gki_hole(h, "$rows"));
+    gki_set_hole(h, "$unshared",
+                 gki_kernel_in_place(gki_kernel_name(s->forall, "map")->name, gki_make(cx, GK_LIST, 1, &range),
+                                     gki_with_indices(s->forall, s->forall->ranges->count, row, body)));
+    bool is_even = can_hold(s), holds = is_even && !s->rows.by_columns && s->rows.sums + s->rows.loops > 1;
+    if (is_even) gki_set_hole(h, "$unshared", held(s, true));
+    set_truth(h, "$holds", holds);
+    gki_set_hole(h, "$in_registers", holds ? held(s, false) : gki_nothing(cx));
+    gki_fill_hole(h, "$in_parts");
     gki_set_hole(h, "$choose_members", gki_fill(h, s->rows.by_columns ? "along_columns" : "along_rows"));
     return gki_fill(h, "on_gpu");
 }
@@ -168,14 +220,10 @@ gk_node *gki_rows_schedule(gki_forall *forall) {
         gki_set_number(h, "$member", 0);
     }
     gki_set_hole(h, "$name", gki_kernel_name(forall, s.rows.by_columns ? "columns" : "rows"));
-    gki_set_hole(h, "$BY_COLUMNS", gki_literal(cx, GK_BOOL, gki_integer_value(s.rows.by_columns)));
-    gki_set_hole(h, "$unshared",
-                 gki_kernel_in_place(gki_kernel_name(forall, "map")->name,
-                                     gki_make(cx, GK_LIST, GKI_KIDS(gki_range(row->name, NULL, gki_hole(h, "$rows")))),
-                                     gki_with_indices(forall, forall->ranges->count, row, body)));
+    set_truth(h, "$BY_COLUMNS", s.rows.by_columns);
     gki_set_hole(h, "$count", forall->count);
     gki_set_hole(h, "$estimate", s.rows.terms ? s.rows.terms : gki_int(cx, GUESSED_TERMS));
-    gk_node *plan = s.is_cpu && s.rows.by_columns ? in_strips(&s) : in_phases(&s);
+    gk_node *plan = s.is_cpu && s.rows.by_columns ? in_strips(&s) : in_phases(&s, body);
     if (!plan) return NULL;
     gki_note(l, forall->source, "reductions are shared out by %s", s.rows.by_columns ? "columns" : "rows");
     if (!totals) return plan;

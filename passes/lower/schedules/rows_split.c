@@ -104,7 +104,8 @@ static gk_node *counted_range(const gk_node *loop) {
         !gki_equal(step->kids[0], name) || !gki_equal(step->kids[1], gki_int(loop->cx, 1)) ||
         gki_mentions(end, counter->name))
         return NULL;
-    return gki_range(counter->name, gki_present(first) ? gki_convert(first, counter->type) : NULL, end);
+    bool from_zero = !gki_present(first) || gki_equal(first, gki_int(loop->cx, 0));
+    return gki_range(counter->name, from_zero ? NULL : gki_convert(first, counter->type), end);
 }
 
 typedef struct store_search {

@@ -257,11 +257,18 @@ static bool loops(gk_node *node, void *data) {
            (node->kind == GK_CALL_OF && node->decl && node->decl->effects & (GKI_LOOPS | GKI_REDUCES));
 }
 
+static bool is_local(gk_node *node, void *data) {
+    const gki_forall *forall = data;
+    return node->kind == GK_NAME && node->decl && node->decl->kind == GK_VARIABLE &&
+           !(node->decl->flags & GKI_GLOBAL) && node->decl->slot >= forall->source->slot;
+}
+
 static bool indexes_across(gk_node *node, void *data) {
     const gki_forall *forall = data;
     if (node->kind != GK_INDEX || gki_own_element(forall, node)) return false;
     return gki_rank(node->kids[0]->type) == 1 && node->kids[0]->kind == GK_INDEX &&
-           gki_refers_to(node, gki_last(forall->ranges));
+           (gki_refers_to(node, gki_last(forall->ranges)) ||
+            (gki_find(node->kids[1], is_local, data) && gki_find(node->kids[0], is_local, data)));
 }
 
 static void open_streams(streaming *s) {

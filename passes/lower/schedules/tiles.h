@@ -16,8 +16,9 @@ typedef struct gki_tiles {
 } gki_tiles;
 
 /* stream.c. A thread makes `groups` wide accesses to each array. Unless it is 0, `widest` is the size of one more
- * element, of at most 16 bytes, that must get whole accesses. */
-gki_tiles gki_stream_tiles(gki_forall *forall, int threads, size_t widest, int groups);
+ * element, of at most 16 bytes, that must get whole accesses. Tiles start on the cache lines of `anchor`, or if
+ * that is NULL, of the first array that streams. */
+gki_tiles gki_stream_tiles(gki_forall *forall, int threads, size_t widest, int groups, gk_node *anchor);
 
 /* totals.c. For a forall that folds: a plan that combines the first `count` elements of an array, in order, and
  * stores the total as the forall would have. */
