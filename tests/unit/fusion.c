@@ -119,11 +119,12 @@ static void histograms_match_the_plain_lowering(void **device) {
 }
 
 static void nested_reductions_match_the_plain_lowering(void **device) {
-    static const shape SHAPES[] = {{1, 0},    {1, 1},      {255, 4},    {262145, 5}, {5, 64},   {33, 65},
+    static const shape SHAPES[] = {{1, 0},    {1, 1},      {255, 4},    {262145, 5}, {5, 256},  {33, 257},
                                    {3, 4096}, {2, 4097},   {4, 300},    {257, 5},    {33, 31},  {9, 128},
                                    {7, 129},  {65, 1025},  {2, 1024},   {1025, 33},  {1, 8191}, {3, 8193},
                                    {8193, 3}, {3, 100003}, {100003, 3}, {1100, 700}, {2, 32768}};
     compare_file(*device, "rows.gk", "rows_and_columns", NVIDIA, COUNT(SHAPES), SHAPES);
+    compare_file(*device, "rows.gk", "held_rows", GPU, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "ragged", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "other_rows", 0, COUNT(SHAPES), SHAPES);
     compare_file(*device, "rows.gk", "in_place", 0, COUNT(SHAPES), SHAPES);

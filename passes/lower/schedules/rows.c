@@ -1,11 +1,20 @@
 /* The schedule for foralls whose iterations hold long reductions. rows.gk says how it works. */
 #include "passes/lower/schedules/rows.h"
+#include "passes/lower/footprint.h"
 #include "passes/lower/schedules/holes.h"
 #include "passes/lower/schedules/tiles.h"
+#include "passes/lower/schedules/tiling.h"
 
 static const char TEMPLATES[] = "passes/lower/schedules/rows.gk";
 
-enum { GUESSED_TERMS = 32, MAX_UNROLLED_NODES = 150, HELD_ALONE = 4, HELD_EACH = 16 };
+enum {
+    GUESSED_TERMS = 32,
+    MAX_UNROLLED_NODES = 150,
+    HELD_ALONE = 4,
+    HELD_EACH = 16,
+    MAX_HELD_BYTES = 8,
+    MAX_HELD_OPERANDS = 3
+};
 
 typedef struct scheduler {
     gki_forall *forall;
@@ -13,7 +22,8 @@ typedef struct scheduler {
     gki_holes holes;
     gki_nodes partials;
     bool is_cpu;
-    bool holds, is_alone; /* a thread's part of a row fits in registers; it is the whole row */
+    bool holds, is_alone;          /* a thread's part of a row fits in registers; it is the whole row */
+    gki_nodes operands, registers; /* what is held, in terms of $u; and where */
 } scheduler;
 
 static bool can_unroll(const gk_node *body) {
@@ -43,6 +53,36 @@ static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
     gki_fill_hole(&s->holes, "$cut");
 }
 
+static bool is_operand(gk_node *node, void *index) {
+    return node->kind == GK_INDEX && gki_mentions(node, index) && !(node->effects & GKI_VISIBLE) &&
+           node->type->size <= MAX_HELD_BYTES && node->type->scalar != GK_HALF;
+}
+
+/* Makes the open step read from registers what an earlier step has read. Gives the statements that load the rest, if
+ * `loads`. */
+static gk_node *hold_operands(scheduler *s, gk_node *ranges, gk_node *value, bool loads) {
+    gki_holes *h = &s->holes;
+    gk_context *cx = h->l->cx;
+    gki_nodes statements = {0}, parts = {0};
+    const gk_node *range = ranges->kids[0];
+    if (s->holds && ranges->count == 1 && !gki_present(range->kids[0]))
+        parts = gki_sure_parts(value, is_operand, (void *)range->name);
+    for (size_t i = 0; i < parts.count; i++) {
+        gk_node *part = parts.items[i], *key = gki_substitute(part, GKI_BINDINGS({range->name, gki_hole(h, "$u")}));
+        size_t at = 0;
+        while (at < s->operands.count && !gki_same_place(s->operands.items[at], key)) at++;
+        if (at == s->operands.count) {
+            if (!loads || at == MAX_HELD_OPERANDS || !gki_can_move(s->forall, key)) continue;
+            GKI_PUSH(cx, &s->operands, key);
+            GKI_PUSH(cx, &s->registers, gki_name_hole(h, "$held"));
+            GKI_PUSH(cx, &statements, GKI_FILL(h, "hold", {"$E", gki_type_node(cx, part->type)}, {"$operand", part}));
+        }
+        gk_node *kept = gki_index(s->registers.items[at], gki_hole(h, "$u"));
+        gki_set_hole(h, "$body", gki_replace_part(gki_hole(h, "$body"), part, kept));
+    }
+    return gki_list(cx, &statements);
+}
+
 static gk_node *add_term(const scheduler *s, const gki_monoid *monoid, const gk_node *reduction) {
     gk_node *term = gki_convert(gki_last(reduction)->kids[1], monoid->type);
     return gki_accumulate(monoid, gki_hole(&s->holes, "$block"), term);
@@ -68,20 +108,23 @@ static gk_node *share_sum(scheduler *s, const gki_row_step *step) {
                                     {"$rows", gki_hole(h, "$rows")});
     GKI_PUSH(cx, &s->partials, gki_declare_totals(&monoid, gki_hole(h, "$partial"), count));
     open_ranges(s, step->ranges, add_term(s, &monoid, reduction));
+    gk_node *loads = hold_operands(s, step->ranges, gki_last(reduction)->kids[1], true);
     h->monoid = &monoid;
+    gki_set_hole(h, "$lanes", s->holds ? gki_int(cx, 32) : gki_say(h, "min($members, 32)"));
     gki_set_hole(h, "$add_terms", gki_fill(h, adding));
     gki_set_hole(h, "$gather",
                  s->is_cpu || s->is_alone ? gki_nothing(cx)
                                           : gki_fill(h, has_lanes ? "gather_in_lanes" : "gather_in_memory"));
     gk_node *statements = gki_fill(h, s->holds ? "reduce_held" : "reduce");
     h->monoid = NULL;
-    return statements;
+    return gki_make(cx, GK_LIST, GKI_KIDS(loads, statements));
 }
 
 static gk_node *share_loop(scheduler *s, const gki_row_step *step) {
     gk_node *body = gki_last(step->statement);
     if (gki_jumps_out(body, GK_CONTINUE)) body = GKI_STATEMENTS(body->cx, "do $body; while (false);", {"$body", body});
     open_ranges(s, step->ranges, body);
+    hold_operands(s, step->ranges, body, false);
     return gki_fill(&s->holes, s->is_cpu ? "run_loop" : s->holds ? "share_held_loop" : "share_loop");
 }
 
@@ -114,7 +157,6 @@ static void set_steps(scheduler *s) {
         gk_node *statement = step->role == GKI_SHARED_SUM    ? share_sum(s, step)
                              : step->role == GKI_SHARED_LOOP ? share_loop(s, step)
                              : step->role == GKI_BY_LEADER   ? gki_if(leads, step->statement)
-                             : s->holds                      ? step->statement
                                                              : while_active(s, step->statement);
         GKI_PUSH(cx, &steps, statement);
     }
@@ -139,6 +181,8 @@ static gk_node *held(const scheduler *whole, bool is_alone) {
     scheduler s = {whole->forall, whole->rows, gki_copy_holes(&whole->holes), .holds = true, .is_alone = is_alone};
     gki_set_hole(&s.holes, "$name", gki_kernel_name(s.forall, is_alone ? "short_rows" : "held_rows"));
     gki_set_number(&s.holes, "$HELD", is_alone ? HELD_ALONE : HELD_EACH);
+    gki_set_number(&s.holes, "$STRIDE", is_alone ? 1 : 32);
+    gki_name_hole(&s.holes, "$u");
     gki_set_number(&s.holes, "$part", 0);
     if (is_alone) {
         gki_set_number(&s.holes, "$members", 1);

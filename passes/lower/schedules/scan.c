@@ -80,10 +80,13 @@ static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *eleme
     bool stores_wide = bytes <= ACCESS_BYTES && !(bytes & (bytes - 1)) && element->scalar != GKI_ISIZE;
     while (widest < ACCESS_BYTES && (widest < bytes || widest < own)) widest *= 2;
     bool is_large = own > ACCESS_BYTES || terms->body->size > MAX_UNROLLED_NODES;
+    /* Narrow stores cost more than narrow loads. */
+    gk_node *anchor = stores_wide && !has_reader ? gki_hole(h, "$target") : NULL;
     gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest,
                                        is_large     ? GROUPS / 4
                                        : has_reader ? STAGED_GROUPS
-                                                    : GROUPS);
+                                                    : GROUPS,
+                                       anchor);
     for (size_t i = 0; i < tiles.hole_count; i++) gki_set_hole(h, tiles.holes[i].name, tiles.holes[i].value);
     gki_set_hole(h, "$tiles", tiles.count);
     gki_set_hole(h, "$clear", gki_kernel_name(terms, "clear"));

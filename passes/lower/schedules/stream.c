@@ -35,6 +35,7 @@ typedef struct streaming {
     bool conditional, reads_across;
     int width, groups, threads;
     size_t widest; /* element, in bytes, if one that is no stream counts */
+    gk_node *anchor;
     gk_node *g, *k, *t, *tile, *flat;
 } streaming;
 
@@ -134,7 +135,10 @@ static int64_t tile_size(const streaming *s) { return (int64_t)s->threads * s->w
 
 /* The most by which tiles are moved back to meet a cache line. */
 static int64_t greatest_skew(const streaming *s) {
-    return s->streams.count ? LINE_BYTES / (int64_t)s->streams.items[0].element->size - 1 : 0;
+    const gki_type *element = s->anchor          ? gki_leaf(s->anchor->type)
+                              : s->streams.count ? s->streams.items->element
+                                                 : NULL;
+    return element ? LINE_BYTES / (int64_t)element->size - 1 : 0;
 }
 
 static gk_node *tile_count(const streaming *s) {
@@ -155,13 +159,16 @@ static gki_tiles open_tiles(streaming *s) {
     gk_node *size = gki_int(cx, tile_size(s)), *groups = gki_int(cx, s->groups), *width = gki_int(cx, s->width);
     gk_node *is_whole = GKI_EXPRESSION(cx, "$start >= 0 && $start + $TILE <= $count", {"$start", start},
                                        {"$TILE", size}, {"$count", forall->count});
+    if (s->anchor)
+        skew = gki_binary(GKI_DIV, misalignment(s->anchor, LINE_BYTES),
+                          gki_int(cx, (int64_t)gki_leaf(s->anchor->type)->size));
     gki_nodes parts = {0}, loads = {0}, stores = {0};
     for (const stream *own = s->streams.items; own < GKI_END(&s->streams); own++) {
         int64_t bytes = (int64_t)own->element->size;
         gk_node *group = gki_index(own->part, s->g);
-        if (own == s->streams.items)
-            skew = gki_binary(GKI_DIV, misalignment(address(own, NULL), LINE_BYTES), gki_int(cx, bytes));
-        if (own != s->streams.items || own->element->alignment != own->element->size)
+        bool leads = !s->anchor && own == s->streams.items;
+        if (leads) skew = gki_binary(GKI_DIV, misalignment(address(own, NULL), LINE_BYTES), gki_int(cx, bytes));
+        if (!leads || own->element->alignment != own->element->size)
             is_whole = gki_and(is_whole,
                                gki_binary(GKI_EQ, misalignment(address(own, start), bytes * s->width), gki_int(cx, 0)));
         GKI_PUSH(cx, &parts,
@@ -288,8 +295,8 @@ static void name_indices(streaming *s) {
     s->flat = gki_flat_index(s->forall);
 }
 
-gki_tiles gki_stream_tiles(gki_forall *forall, int threads, size_t widest, int groups) {
-    streaming s = {forall, .width = 1, .groups = 1, .threads = threads, .widest = widest};
+gki_tiles gki_stream_tiles(gki_forall *forall, int threads, size_t widest, int groups, gk_node *anchor) {
+    streaming s = {forall, .width = 1, .groups = 1, .threads = threads, .widest = widest, .anchor = anchor};
     open_streams(&s);
     s.groups = s.streams.count || widest ? groups : 1;
     name_indices(&s);
