@@ -13,6 +13,7 @@ enum {
     VOLUME_ROW = 33 * VECTOR,
     OPERATIONS_PER_BYTE = 10, /* that a core does in the time that it moves one */
     SMALL_GRID = 1 << 16,     /* cells: a launch for each pass would cost more than other cores save */
+    FEW_GRIDS = 4,            /* with more, a pass outlasts its launch, and copying both ways takes long to build */
     MOST_PASSES = 1024,
     WORKERS = 48,
     ALL_BYTES = 24 << 20 /* of all the workers' buffers, unless a quarter of the grids is more */
@@ -128,7 +129,7 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass) {
                   b->s,
                   b->cx,
                   .on_cpu = true,
-                  .is_batched = true,
+                  .is_batched = b->s->grids.count <= FEW_GRIDS,
                   .rank = b->s->rank,
                   .is_ring = b->s->rank > 1,
                   .padding = VECTOR,
@@ -153,9 +154,10 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass) {
                           {"$cuts", cuts}, {"$blocks", blocks}, {"$buffers", declare_buffers(&t)},
                           {"$setup", gki_find_tile(&t)}, {"$work", take_steps(&t)});
     pass->depth = gki_select(gki_is_one_tile(&t), gki_int(t.cx, GKI_WHOLE_STEPS), gki_int(t.cx, depth));
-    pass->batch =
-        gki_select(gki_binary(GKI_LE, gki_domain_cells(b), gki_int(t.cx, SMALL_GRID)),
-                   gki_select(gki_is_one_tile(&t), gki_int(t.cx, 2), gki_int(t.cx, MOST_PASSES)), gki_int(t.cx, 1));
+    if (t.is_batched)
+        pass->batch =
+            gki_select(gki_binary(GKI_LE, gki_domain_cells(b), gki_int(t.cx, SMALL_GRID)),
+                       gki_select(gki_is_one_tile(&t), gki_int(t.cx, 2), gki_int(t.cx, MOST_PASSES)), gki_int(t.cx, 1));
     pass->summary =
         gki_format(t.cx, "%d step%s a pass in %s of %s%d", depth, depth > 1 ? "s" : "", t.is_ring ? "strips" : "tiles",
                    t.rank == 3 ? gki_format(t.cx, "%d x ", t.size[1]) : "", t.size[t.rank - 1]);
