@@ -31,6 +31,7 @@ static gk_node *(*const PASSES[])(gki_lowering *l, gk_node *module) = {
     gki_lift_kernels,      /* those get parameters and move to the top level */
     gki_guard_everything,  /* under --debug, every access gets a guard, a schedule's own too */
     gki_expand,            /* guards, boundary modes and the remaining reductions become plain code */
+    gki_help_vectoriser,   /* on a CPU, generated kernels are spelt so that their loops vectorise */
     gki_watch_arithmetic,  /* under --debug, integer arithmetic reports its faults */
 };
 
