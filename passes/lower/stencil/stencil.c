@@ -48,12 +48,23 @@ typedef struct surroundings {
     const char *obstacle; /* why that is no stencil's, if it is not */
 } surroundings;
 
+static bool is_offset(gk_node *node, void *data) {
+    (void)data;
+    const gk_node *decl = node->kind == GK_BINARY && node->kids[0]->kind == GK_NAME ? node->kids[0]->decl : NULL;
+    return decl && decl->kind == GK_RANGE && (node->op == GKI_ADD || node->op == GKI_SUB) && gki_known(node->kids[1]);
+}
+
+static bool reads_at_offset(gk_node *node, void *data) {
+    return node->kind == GK_INDEX && gki_find(node->kids[1], is_offset, data);
+}
+
 /* Only a loop around something like a stencil is told why it is none. */
 static void explain(const surroundings *around, gk_node *forall) {
     if (!around->obstacle || !around->l->notes) return;
     gki_stencil s = {around->l, around->module, around->program, forall};
     gki_recognise_stencil(&s);
-    if (gki_reads_neighbours(&s, false)) gki_note(s.l, around->loop, "not blocked in time: %s", around->obstacle);
+    if (gki_reads_neighbours(&s, false) || gki_find(forall, reads_at_offset, NULL))
+        gki_note(s.l, around->loop, "not blocked in time: %s", around->obstacle);
 }
 
 static gk_node *visit(gk_node *node, void *data) {
