@@ -17,7 +17,7 @@ syntax keyword gkBuiltin contained rsqrt cbrt pow hypot erf erfc ceil floor roun
 syntax keyword gkBuiltin contained isinf abs min max dot cross length normalize popcount clz rotl mulhi bitcast sum product
 syntax keyword gkBuiltin contained any all argmin argmax reduce cumsum scan atomic_add atomic_min atomic_max atomic_and
 syntax keyword gkBuiltin contained atomic_or atomic_xor atomic_exchange atomic_cas atomic_load atomic_store barrier fence
-syntax keyword gkBuiltin contained unroll vectorize assert printf lane_read lane_up lane_down lane_xor ballot block_sum block_min
+syntax keyword gkBuiltin contained unzeroed unroll vectorize assert printf lane_read lane_up lane_down lane_xor ballot block_sum block_min
 syntax keyword gkBuiltin contained block_max block_any block_all flat misalignment load_wide store_wide guard guard_extent
 syntax match gkType '\<\(u\=\(char\|short\|int\|long\)\|half\|float\|double\|real\)[234]\=\>'
 syntax match gkType '\<u\=int\(8\|16\|32\|64\)_t\>'
