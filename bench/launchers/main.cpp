@@ -1,8 +1,9 @@
-// launchers BENCH_FOLDER [WORKLOAD...]: runs each row of workloads.txt through gk_call, the typed function and the
+// launchers BENCH_FOLDER [WORKLOAD...]: runs each row of a table through gk_call, the typed function and the
 // launcher, on the same memory and the same queue. It checks that the results agree, and prints the time for a call.
 #include "workloads.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -49,12 +50,15 @@ static void call_data(const char *name, std::vector<gk_argument> arguments) {
     must(gk_call(gk_module_entry(data, name), arguments.size(), arguments.data()) == GK_OK, name);
 }
 
+struct alignas(16) lanes : std::array<float, 4> {};
+
 // The arguments of one call: the parameters, and after them the sizes.
 struct job {
     gk_entry *entry;
     std::map<std::string, std::string> given;
     std::vector<gk_argument> arguments;
     std::map<size_t, gk_buffer *> arrays;
+    std::map<size_t, lanes> vectors;
     size_t count;
 
     job(gk_entry *entry, const std::string &text)
@@ -68,7 +72,7 @@ struct job {
         for (size_t i = 0; i < count; i++) {
             gk_parameter_info parameter = gk_entry_parameter(entry, i);
             names.erase(std::remove(names.begin(), names.end(), parameter.name), names.end());
-            if (!parameter.rank) arguments[i] = gk_real_argument(std::stod(given.at(parameter.name)));
+            if (!parameter.rank) arguments[i] = value(i, parameter.type, given.at(parameter.name));
         }
         std::vector<gk_size> sizes;
         for (const std::string &name : names) {
@@ -82,6 +86,13 @@ struct job {
     job(const job &) = delete;
     ~job() {
         for (auto [index, buffer] : arrays) gk_buffer_free(buffer);
+    }
+
+    gk_argument value(size_t index, gk_type type, const std::string &text) {
+        if (GK_TYPE_LANES(type) == 1) return gk_real_argument(std::stod(text));
+        std::istringstream parts(text);
+        for (float &lane : vectors[index]) (parts >> lane).ignore();
+        return gk_value_argument(vectors[index].data(), gk_type_size(type));
     }
 
     void add_array(size_t index) {
@@ -104,11 +115,16 @@ struct job {
     }
 };
 
+template <typename T, typename = void> constexpr bool is_vector = false;
+template <typename T> constexpr bool is_vector<T, std::void_t<decltype(T::x)>> = true;
+
 template <typename T> static T convert(const gk_argument &argument) {
     if constexpr (std::is_arithmetic_v<T>)
         return (T)argument.as.real;
     else if constexpr (std::is_pointer_v<T>)
         return (T)gk_buffer_handle(argument.as.buffer, nullptr);
+    else if constexpr (is_vector<T>)
+        return *(const T *)argument.as.data;
     else
         return T{const_cast<gk_buffer *>(argument.as.buffer)};
 }
@@ -161,7 +177,7 @@ static void compare(const std::string &label, job &j, const std::vector<way> &wa
     std::vector<double> best(ways.size(), 1e9);
     for (int round = 0; round < 3 || gk_seconds() < end; round++)
         for (size_t i = 0; i < ways.size(); i++) best[i] = std::min(best[i], seconds_for_each(ways[i], calls));
-    std::printf("%-28s %10.2f", label.c_str(), 1e6 * best[0]);
+    std::printf("%-38s %10.2f", label.c_str(), 1e6 * best[0]);
     for (size_t i = 1; i < ways.size(); i++)
         std::printf(" %10.2f %+6.1f%%", 1e6 * best[i], 100 * (best[i] / best[0] - 1));
     std::printf("  %g\n", gap);
@@ -176,21 +192,21 @@ static void compare_sizes(const std::string &folder, const std::string &row, way
     std::istringstream columns(row);
     std::string name, entry_name, common, own;
     std::getline(columns >> name >> entry_name, common, '|');
-    gk_module *module = load(folder + "/workloads/" + name + ".gk");
+    gk_module *module = load(folder + "/" SOURCES "/" + name + ".gk");
     gk_entry *entry = gk_module_entry(module, entry_name.c_str());
     const char *only = std::getenv("SIZES");
     for (std::string size : {"small", "middle", "large"}) {
         if (!std::getline(columns, own, '|') || (only && std::string(only).find(size) == size.npos)) continue;
         job j(entry, common + own);
-        compare(name + ", " + size, j,
+        compare(name + (name == entry_name ? "" : "." + entry_name) + ", " + size, j,
                 {[&] { return gk_call(entry, j.count, j.arguments.data()) == GK_OK; }, typed(j), alone(j)});
     }
     gk_module_free(module);
 }
 
-static void run_row(const std::string &folder, const std::string &name, const std::string &row) {
+static void run_row(const std::string &folder, const std::string &row) {
 #define WORKLOAD(file, entry)                                                                                          \
-    if (name == #file) {                                                                                               \
+    if (row.rfind(#file " " #entry " ", 0) == 0) {                                                                     \
         typed_##file##_module *module = typed_##file##_load(device);                                                   \
         compare_sizes(                                                                                                 \
             folder, row, [&](const job &j) { return bound(typed_##file##_##entry, module, j); },                       \
@@ -208,12 +224,12 @@ int main(int count, char **arguments) {
     must((device = gk_device_open(DEVICE)), "open a device");
     queue = (queue_type)gk_stream_handle(gk_device_stream(device));
     data = load(folder + "/launchers/data.gk");
-    std::printf("%s, %s\n%-28s %10s %18s %18s  difference\n", gk_device_describe(device)->name, DEVICE, "microseconds",
+    std::printf("%s, %s\n%-38s %10s %18s %18s  difference\n", gk_device_describe(device)->name, DEVICE, "microseconds",
                 "gk_call", "typed", "launcher");
-    std::ifstream table(folder + "/launchers/workloads.txt");
+    std::ifstream table(folder + "/launchers/" TABLE);
     for (std::string row; std::getline(table, row);) {
         std::string name = row.substr(0, row.find(' '));
-        if (chosen.empty() || std::count(chosen.begin(), chosen.end(), name)) run_row(folder, name, row);
+        if (chosen.empty() || std::count(chosen.begin(), chosen.end(), name)) run_row(folder, row);
     }
     gk_module_free(data);
     gk_device_close(device);

@@ -11,7 +11,7 @@ syntax match gkConstant '\<\(U\=\(CHAR\|SHRT\|INT\|LONG\)\|FLT\|DBL\)_\(MAX\|MIN
 
 syntax match gkCall '\<\h\w*\ze\s*(' contains=gkBuiltin,gkType,gkClause
 syntax keyword gkClause contained over blocks threads
-syntax keyword gkBuiltin contained clamp diff sample lane_barrier profile_has
+syntax keyword gkBuiltin contained clamp diff sample fetch interpolate opaque lane_barrier profile_has
 syntax keyword gkBuiltin contained sin cos tan asin acos atan atan2 sinh cosh tanh exp exp2 expm1 log log2 log10 log1p sqrt
 syntax keyword gkBuiltin contained rsqrt cbrt pow hypot erf erfc ceil floor round trunc fabs fmod fmin fmax fma mix isnan
 syntax keyword gkBuiltin contained isinf abs min max dot cross length normalize popcount clz rotl mulhi bitcast sum product
