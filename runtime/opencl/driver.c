@@ -37,7 +37,8 @@ static size_t find_devices(gki_opencl_api *api, cl_device_id devices[GKI_MAX_DEV
             }
         }
     if (!count)
-        gki_error("OpenCL has no device. To run on the CPU, install PoCL (pocl-opencl-icd on Debian and Ubuntu)");
+        gki_error("OpenCL has no device. To run on the CPU, install PoCL (pocl-opencl-icd on Debian and Ubuntu). "
+                  "Where the home folder is read-only, PoCL also needs POCL_CACHE_DIR");
     return count;
 }
 
