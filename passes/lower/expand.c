@@ -148,8 +148,13 @@ static gk_node *expand_arguments(expander *e, gk_node *source, precondition *pre
 static gk_node *sum_in_blocks(expander *e, const gki_monoid *monoid, gk_node *range, gk_node *part, gk_node *body,
                               gk_node *total) {
     gk_node *first = gki_present(range->kids[0]) ? range->kids[0] : gki_int(e->l->cx, 0);
+    gk_context *cx = e->l->cx;
+    /* Narrow vectors, as a sum that no schedule took is often short. */
+    bool in_vectors = e->l->profile->is_cpu && !e->on_host && !cx->options[GK_PLAIN] && !cx->options[GK_EXACT] &&
+                      !(body->effects & (GKI_LOOPS | GKI_VISIBLE));
+    gk_node *hint = in_vectors ? gki_builtin_call(cx, GKI_VECTORIZE, GKI_KIDS(gki_int(cx, 4))) : gki_nothing(cx);
     return gki_monoid_fragment(monoid, TEMPLATES, "blocked_sum",
-                               GKI_BINDINGS({"$first", first}, {"$end", range->kids[1]},
+                               GKI_BINDINGS({"$hint", hint}, {"$first", first}, {"$end", range->kids[1]},
                                             {"$i", gki_name(e->l->cx, range->name)}, {"$part", part}, {"$body", body},
                                             {"$total", total}, {"$block", gki_fresh_name(e->l, "block")}));
 }
