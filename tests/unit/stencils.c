@@ -266,7 +266,7 @@ static void walls_and_sources_in_a_program_that_is_called(void **state) {
         "        v[y][n - 1] = k[y][n - 1];\n"
         "    }\n"
         "    forall (x < n) u[0][x] = u[1][x];\n"
-        "    u[m / 2][n / 3] += sqrt(phase + 1);\n"
+        "    if (phase < 9 && m > 2) u[m / 2 + 1][n / 3] += sqrt(phase + 1);\n"
         "}\n"
         "program p(float a[h][w], float b[h][w], const float c[h][w], int steps) {\n"
         "    int t = 0;\n"

@@ -47,6 +47,12 @@ static bool match_axis(gki_extractor *e, const gki_stencil_grid *grid, const gk_
     if (index.mode && (!is_within || (index.extent && !gki_same_number(index.extent, grid->extent[axis]))))
         return false;
     if (gki_stays_inside(e->stage, grid, axis, tap->offset[axis])) return true;
+    if (access->op == GKI_GUARDED && !e->stage->ranges[axis]) {
+        gk_node *at = access->kids[1], *is_inside = gki_and(gki_binary(GKI_GE, at, gki_int(e->cx, 0)),
+                                                            gki_binary(GKI_LT, at, grid->extent[axis]));
+        e->s->requirement = gki_and(e->s->requirement, is_inside);
+        return true;
+    }
     tap->mode[axis] = index.mode ? index.mode : access->op;
     /* An axis that the stage writes is not empty while the rule runs. */
     return index.mode || (access->op != GKI_GUARDED && (is_within || !(access->flags & GKI_MAYBE_EMPTY)));

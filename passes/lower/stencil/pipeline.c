@@ -256,7 +256,7 @@ static gk_node *store_grid(const builder *p, size_t grid) {
     int last = p->rank - 1;
     const gki_holes *x = &p->axes[last];
     const gki_stencil_grid *g = &p->s->grids.items[grid];
-    gk_node *at[GKI_STENCIL_RANK], *is_kept = gki_say(x, "$is_kept");
+    gk_node *at[GKI_STENCIL_RANK] = {0}, *is_kept = gki_say(x, "$is_kept");
     for (int axis = 0; axis <= last; axis++) at[axis] = gki_say(&p->axes[axis], axis ? "$raw + $i" : "$front - $LAG");
     if (!gki_spans_domain(p->b, grid, 0)) is_kept = gki_and(is_kept, gki_binary(GKI_LT, at[0], g->extent[0]));
     if (last > 1)

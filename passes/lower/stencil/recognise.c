@@ -213,5 +213,8 @@ const char *gki_recognise_stencil(gki_stencil *s) {
         obstacle = gki_extract_rule(s, &s->stages.items[i]);
         if (!obstacle) note_coverage(s, &s->stages.items[i]);
     }
+    for (size_t i = 0; !obstacle && s->requirement && i < s->prologue.count; i++)
+        if (gki_refers_to(s->requirement, s->prologue.items[i]))
+            obstacle = "the step declares a place that needs a guard";
     return !obstacle && s->grids.count > GKI_STENCIL_GRIDS ? "the step uses too many arrays" : obstacle;
 }

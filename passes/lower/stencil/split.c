@@ -16,7 +16,8 @@ typedef struct split {
 static bool is_worth_splitting(const gki_stencil *s) {
     const gki_stage *stage = &s->stages.items[0];
     /* Sliding windows share more work than this would save. */
-    if (stage->statement->effects & GKI_REDUCES && (s->rank == 1 || stage->taps.count > WINDOW_TAPS)) return false;
+    if (stage->statement->effects & GKI_REDUCES && (s->rank == 1 || (s->rank == 2 && stage->taps.count > WINDOW_TAPS)))
+        return false;
     if (stage->rule->effects & (GKI_LOOPS | GKI_REDUCES)) return false;
     for (size_t i = 0; i < stage->taps.count; i++)
         for (int axis = 0; axis < s->rank; axis++)

@@ -24,7 +24,8 @@ static gk_node *first_plan(gki_stencil *s) {
         plan = gki_then(gki_list(cx, &s->prologue), gki_place_kernels(s, plan));
         if (s->loop.outlives)
             plan = gki_then(plan, gki_assign(GKI_NO_OPERATOR, counter, gki_step_after(s, counter, s->steps)));
-        return gki_either_way(gki_binary(GKI_GT, s->steps, gki_int(cx, 0)), plan, NULL);
+        plan = gki_either_way(gki_binary(GKI_GT, s->steps, gki_int(cx, 0)), plan, NULL);
+        return gki_either_way(s->requirement, plan, s->source);
     }
     return NULL;
 }

@@ -82,6 +82,8 @@ typedef struct gki_stencil {
      * positive wherever a schedule's plan runs. Both are NULL for a lone forall. */
     gk_node *first_step, *steps;
     gki_counting loop;
+    gk_node
+        *requirement;   /* for the host, or NULL. Where it does not hold, a guard may fail, so the loop runs as it is */
     gki_nodes locals;   /* the loop's variables that depend on its counter */
     gki_nodes prologue; /* its other declarations, and its checks, which the pass runs before the plan */
 } gki_stencil;

@@ -136,6 +136,9 @@ const char *gki_wavefront_pass(const gki_blocking *b, gki_pass *pass) {
                   .q = {b->s->l, "passes/lower/stencil/wavefront.gk"}};
     int most = choose_shape(&t), deepest = 0, depth = gki_cheapest_depth(&t, most, OPERATIONS_PER_BYTE, &deepest);
     if (!depth) return "one step's halo would fill most of a tile";
+    /* The copies in and out cost about as much as a step. */
+    if (!b->at_any_cost && depth * gki_share_left(&t, depth) < 2)
+        return "halos would cost more than the passes that they save";
     gki_name_holes_after(&t.q, "", "$worker $workers $front $band $left $right");
     gki_set_number(&t.q, "$VECTOR", VECTOR);
     gki_set_number(&t.q, "$WORKERS", WORKERS);
