@@ -194,10 +194,13 @@ static void print_shared(gki_printer *p, const gk_node *function, const gki_dial
     }
 }
 
-static void print_block_size(gki_printer *p, const gk_node *launch) {
+static void print_block_size(gki_printer *p, const gk_node *launch, bool is_generated) {
     const gk_node *threads = launch->kids[1];
     int counts[3] = {1, 1, 1};
     for (size_t i = 0; i < threads->count; i++) counts[threads->count - 1 - i] = (int)threads->kids[i]->value.integer;
+    /* So small a block always has registers enough, and a bound makes NVRTC save them at a cost that nvcc does not pay.
+     */
+    if (launch->op == GK_CUDA && !is_generated && counts[0] * counts[1] * counts[2] <= 256) return;
     gki_put(p, gki_dialect_of(launch->op)->block_size(launch->cx, counts));
     gki_put_space(p, -1);
 }
@@ -218,7 +221,7 @@ static void print_function(gki_printer *p, const gk_node *function) {
         takes_shared_memory(function) || gki_map_get(&((const gki_unit *)p->data)->inlined, function->name);
     const char *start = is_kernel ? d->kernel : is_inlined ? d->inlined_function : d->function;
     gki_putf(p, "%s %s ", start, function->kids[GKI_RESULT]->name);
-    if (launch->slot) print_block_size(p, launch);
+    if (launch->slot) print_block_size(p, launch, function->flags & GKI_GENERATED);
     gki_putf(p, "%s(", function->name);
     print_parameters(p, function, d);
     gki_put(p, ") {");
