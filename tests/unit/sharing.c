@@ -12,9 +12,7 @@ static const char KERNELS[] = "kernel twice(const int x[n], int y[n]) over (i < 
                               "kernel both(int x[n], int y[n]) over (i < n) { x[i] = 1; y[i] = 2; }\n"
                               "kernel pick(int x[n], int at) { x[x[0] + at] = 9; }\n"
                               "kernel quads(float4 v[n]) over (i < n) { v[i] += 1; }\n"
-                              "program rotate(int x[n], int steps) {\n"
-                              "    for (int t = 0; t < steps; t++) forall (i < n) x[i] = x[(i + 1) % n];\n"
-                              "}\n";
+                              "program rotate(int x[n], int by) { forall (i < n) x[i] = x[(i + by) % n]; }\n";
 static const int COUNTING[8] = {0, 1, 2, 3, 4, 5, 6, 7};
 
 static gk_device *device;
