@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): OpenCL fixes the signatures. */
+
 typedef struct kernel {
     const cl_icd_dispatch *dispatch;
     kernel_caller *caller;
@@ -266,6 +268,8 @@ static cl_int platform_ids(cl_uint room, cl_platform_id *out, cl_uint *count) {
     if (count) *count = 1;
     return CL_SUCCESS;
 }
+
+/* NOLINTEND(misc-unused-parameters) */
 
 /* How the loader finds the rest. */
 void *clGetExtensionFunctionAddress(const char *name) {
