@@ -78,6 +78,7 @@ static void rules_are_sliced_however_they_are_spelled(void **state) {
         {"uchar", "a[y][x] = LIFE[c != 0][count(a, y, x, 1)];", "2 states, 13 gates"},
         {"uchar", "int n = count(a, y, x, 255); a[y][x] = 255 * (n == 3 || (n == 2 && c));", "2 states, 13 gates"},
         {"float", "int n = count(a, y, x, 1); a[y][x] = n == 3 ? 1 : n == 2 ? c : 0;", "2 states, 13 gates"},
+        {"half", "int n = count(a, y, x, 1); a[y][x] = n == 3 ? 1 : n == 2 ? c : 0;", "2 states, 13 gates"},
         {"char", "a[y][x] = a[y - 1][x] + c + a[y][x + 1] > 0 ? 1 : -1;", "2 states, 1 gate"},
         {"uchar", "a[y][x] = c == 1 ? 2 : c == 2 ? 0 : count(a, y, x, 1) == 2;", "3 states"},
         {"uchar", "if (count(a, y, x, (c + 1) % 3) >= 3) a[y][x] = (c + 1) % 3;", "3 states"},

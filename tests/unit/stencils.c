@@ -245,7 +245,7 @@ static void modes_that_are_spelled_out(void **state) {
         "}\n"
         "program p(int a[h][w], int b[h][w], const int c[h][w], int steps) {\n"
         "    for (int t = 0; t < steps; t++)\n"
-        "        forall (y < h, x < w) {\n"
+        "        forall (x < w, y < h) {\n"
         "            int up = max(y - 1, 0), right = (x + 2) % w;\n"
         "            int v = side(a, y, x) + 3 * a[up][right] + a[(y - 1 + h) % h][clamp(x - 2, 0, w - 1)];\n"
         "            a[y][x] = (v + c[y][x]) % 1009;\n"
@@ -260,7 +260,7 @@ static void modes_that_are_spelled_out(void **state) {
 static void walls_and_sources_in_a_program_that_is_called(void **state) {
     static const subject S = {
         "program advance(float u[m][n] wrap clamp, float v[m][n], const float k[m][n], float phase) {\n"
-        "    forall (y < m, x < n) u[y][x] += 0.1f * (u[y - 1][x] - u[y][x + 1] + v[y][x]);\n"
+        "    forall (y < m, 1 <= x < n) u[y][x] += 0.1f * (u[y - 1][x] - u[y][x + 1] + v[y][x]);\n"
         "    forall (y < m) {\n"
         "        v[y][0] = u[y][1];\n"
         "        v[y][n - 1] = k[y][n - 1];\n"

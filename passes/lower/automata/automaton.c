@@ -50,7 +50,7 @@ static bool has_one_field(const gki_automaton *a) {
     for (size_t i = 0; i < s->stages.count; i++)
         if (s->stages.items[i].is_pinned || s->stages.items[i].round_counter) return false;
     for (size_t i = 0; i < s->grids.count; i++)
-        if (s->grids.items[i].parting || s->grids.items[i].holds_halves) return false;
+        if (s->grids.items[i].parting) return false;
     if (first == last) return true;
     /* A second grid that the step declares is cleared first, to no effect. */
     if (fill != first && (fill->taps.count || fill->reads_step || fill->signals.count || !fill->is_total ||

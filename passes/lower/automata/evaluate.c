@@ -95,6 +95,12 @@ static bool is_exact(gki_builtin builtin) {
 static gki_value call(gki_evaluator *e, const gk_node *node) {
     gki_value arguments[MAX_ARGUMENTS];
     if (node->op == GKI_CONSTRUCT) return value_as(e, node->kids[0], node->type);
+    if (node->op == GKI_BITCAST && gki_is_scalar(node->type)) {
+        gki_value value = value_as(e, gki_last(node), gki_last(node)->type);
+        if (e->failed) return value;
+        gki_store_value(arguments, gki_last(node)->type, value);
+        return gki_load_value(arguments, node->type);
+    }
     if (gki_is_hint(node) || (node->op == GKI_ASSERT && holds(e, node->kids[0]))) return (gki_value){0};
     if (node->count > MAX_ARGUMENTS || (!node->decl && !is_exact(node->op))) return fail(e);
     for (size_t i = 0; i < node->count; i++)

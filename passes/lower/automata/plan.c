@@ -1,5 +1,6 @@
 /* Filling the templates for an automaton: the shapes of its tiles, and the names that the fragments share. */
 #include "passes/lower/automata/automaton.h"
+#include "passes/lower/schedules/holes.h"
 
 static const char PLAN[] = "passes/lower/automata/plan.gk", WORDS[] = "passes/lower/automata/words.gk",
                   ON_GPU[] = "passes/lower/automata/gpu.gk", ON_CPU[] = "passes/lower/automata/cpu.gk",
@@ -21,36 +22,25 @@ typedef struct planner {
     const gki_automaton *a;
     gk_context *cx;
     const char *kernels;
-    gki_bindings holes;
+    gki_holes holes;
 } planner;
 
-static void bind(planner *p, const char *hole, gk_node *value) {
-    for (size_t i = 0; i < p->holes.count; i++)
-        if (gki_intern(p->cx, p->holes.items[i].name) == gki_intern(p->cx, hole)) {
-            p->holes.items[i].value = value;
-            return;
-        }
-    GKI_PUSH(p->cx, &p->holes, (gki_binding){hole, value});
-}
+static void bind(planner *p, const char *hole, gk_node *value) { gki_set_hole(&p->holes, hole, value); }
 
-static void bind_int(planner *p, const char *hole, int value) { bind(p, hole, gki_int(p->cx, value)); }
+static void bind_int(planner *p, const char *hole, int value) { gki_set_number(&p->holes, hole, value); }
 
-static void bind_bool(planner *p, const char *hole, bool value) {
-    bind(p, hole, gki_literal(p->cx, GK_BOOL, gki_integer_value(value)));
-}
+static void bind_bool(planner *p, const char *hole, bool value) { bind(p, hole, gki_truth(p->cx, value)); }
 
-static gk_node *bound(const planner *p, const char *hole) {
-    return gki_substitute(gki_name(p->cx, hole), p->holes.count, p->holes.items);
-}
+static gk_node *bound(const planner *p, const char *hole) { return gki_hole(&p->holes, hole); }
 
 static bool is_called(gk_node *node, void *name) { return node->name == name; }
 
 /* Only the holes in use are given, since a template's locals are renamed to avoid every name in their values. */
 static gk_node *fill(const planner *p, gk_node *tree) {
     gki_bindings used = {0};
-    for (size_t i = 0; i < p->holes.count; i++)
-        if (gki_find(tree, is_called, (void *)gki_intern(p->cx, p->holes.items[i].name)))
-            GKI_PUSH(p->cx, &used, p->holes.items[i]);
+    for (size_t i = 0; i < p->holes.bindings.count; i++)
+        if (gki_find(tree, is_called, (void *)gki_intern(p->cx, p->holes.bindings.items[i].name)))
+            GKI_PUSH(p->cx, &used, p->holes.bindings.items[i]);
     return gki_substitute(tree, used.count, used.items);
 }
 
@@ -108,13 +98,11 @@ static void bind_conversions(planner *p) {
 
 static void bind_grid(planner *p, int group) {
     const gki_automaton *a = p->a;
-    static const char *const NAMES[] = {
-        "left",  "words",  "count",  "bits",  "stray",   "seen", "side",       "depth", "now", "next",   "top",
-        "rows",  "width",  "j",      "k",     "s",       "x",    "r",          "one",   "t",   "tile",   "tiles",
-        "stack", "strips", "latest", "table", "entries", "pass", "pass_count", "run",   "b",   "tickets"};
     static const char *const KERNELS[] = {"clear", "tabulate", "pack", "advance", "unpack"};
-    for (size_t i = 0; i < GKI_COUNT(NAMES); i++)
-        bind(p, gki_format(p->cx, "$%s", NAMES[i]), gki_fresh_name(a->l, NAMES[i]));
+    gki_name_holes_after(
+        &p->holes, "",
+        "$left $words $count $bits $stray $seen $side $depth $now $next $top $rows $width $j $k $s $x $r "
+        "$one $t $b $tile $tiles $stack $strips $latest $table $entries $pass $pass_count $run $tickets");
     for (size_t i = 0; i < GKI_COUNT(KERNELS); i++)
         bind(p, gki_format(p->cx, "$%s_name", KERNELS[i]),
              gki_name(p->cx, gki_format(p->cx, "%s_%s", a->stencil->program->name, KERNELS[i])));
@@ -127,11 +115,13 @@ static void bind_grid(planner *p, int group) {
     }
     bind(p, "$cells", gki_reference(a->stencil->grids.items[a->grid].decl));
     bind(p, "$steps", a->stencil->steps);
-    bind(p, "$T", gki_type_node(p->cx, a->element));
+    const gki_type *stored = gki_leaf(a->stencil->grids.items[a->grid].decl->type);
+    bind(p, "$T", gki_type_node(p->cx, stored));
+    bind(p, "$Value", gki_type_node(p->cx, a->element));
     bind(p, "$funnel", gki_funnel(a->l));
     bind(p, "$reverse_bits", gki_word_helper(a->l, "reverse_bits"));
     bind_int(p, "$PLANES", a->planes);
-    bind_int(p, "$PIECE", PIECE_BYTES / (int)a->element->size);
+    bind_int(p, "$PIECE", PIECE_BYTES / (int)stored->size);
     bind_int(p, "$GROUP", group);
     bind_function(p, "row_start", "row_start");
     bind_conversions(p);
@@ -259,7 +249,7 @@ bool gki_may_meet_strays(const gki_automaton *a) {
 }
 
 gk_node *gki_automaton_plan(const gki_automaton *a, gk_node *ordinary) {
-    planner p = {a, a->l->cx, a->l->profile->is_cpu ? ON_CPU : ON_GPU};
+    planner p = {a, a->l->cx, a->l->profile->is_cpu ? ON_CPU : ON_GPU, {a->l}};
     tile large = large_tile(a);
     bind_grid(&p, a->l->profile->is_cpu ? 1 : large.rows);
     bind(&p, "$report", ordinary ? fragment(&p, PLAN, "report_strays") : gki_nothing(p.cx));

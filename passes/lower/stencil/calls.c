@@ -7,7 +7,7 @@ enum { MAX_NODES = 4000, MAX_ROUNDS = 4 };
 
 typedef struct inliner {
     gki_lowering *l;
-    gk_node *loop; /* the innermost one */
+    int64_t *room; /* nodes by which the innermost loop may yet grow; NULL if it is no time loop */
 } inliner;
 
 static bool is_straight(gk_node *statement) {
@@ -85,8 +85,8 @@ static gk_node *inline_call(gki_lowering *l, gk_node *call) {
         if (!bind_sizes(&bindings, parameters->kids[i]->type, call->kids[i]->type, true)) return call;
     gki_nodes statements = {0};
     GKI_EACH (statement, body) {
-        /* Only a program's own first statements can ask for a wider isize. */
-        if (statement->flags & GKI_WIDTH_TEST) return call;
+        /* The caller's own tests of isize cover its callees. */
+        if (statement->flags & GKI_WIDTH_TEST) continue;
         GKI_PUSH(l->cx, &statements, gki_with_flags(statement, statement->flags & ~(uint32_t)GKI_ON_HOST));
     }
     gk_node *copy =
@@ -102,13 +102,15 @@ static bool is_stencil_code(gk_node *node, void *data) {
 
 static gk_node *visit(gk_node *node, void *data) {
     inliner in = *(inliner *)data;
+    int64_t room = MAX_NODES - (int64_t)node->size;
     if (!(node->effects & GKI_PARALLEL) || node->kind == GK_KERNEL || node->kind == GK_FORALL) return node;
     if (node->kind == GK_FOR || node->kind == GK_WHILE || node->kind == GK_DO)
-        in.loop = node->size <= MAX_NODES && gki_find(node, is_stencil_code, node) ? node : NULL;
+        in.room = room > 0 && gki_find(node, is_stencil_code, node) ? &room : NULL;
     if (node->kind != GK_CALL_OF) return gki_map_kids(node, visit, &in);
     const gk_node *callee = node->decl;
-    bool suits = in.loop && callee && callee->kind == GK_PROGRAM && callee->size <= MAX_NODES &&
+    bool suits = in.room && callee && callee->kind == GK_PROGRAM && callee->size <= *in.room &&
                  is_straight(callee->kids[GKI_BODY]) && has_distinct_arrays(node);
+    if (suits) *in.room -= callee->size;
     return suits ? inline_call(in.l, node) : node;
 }
 

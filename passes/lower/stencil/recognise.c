@@ -62,16 +62,21 @@ static bool is_beyond_host(gk_node *node, void *data) {
                                 (node->kind == GK_NAME && node->decl->kind == GK_RANGE));
 }
 
+/* The indexing nodes of the cell that an assignment writes, if it is a grid's. */
+static bool find_axes(const gki_stencil *s, const gk_node *assign, gk_node *axes[]) {
+    gk_node *place = assign->kids[0], *root = gki_root(place), *part = NULL;
+    gki_stencil_grid grid;
+    while (place->kind == GK_FIELD) place = place->kids[0];
+    return root && gki_grid_of(root, s->rank, &grid) && gki_split_cell(&grid, s->rank, place, axes, &part);
+}
+
 /* An assignment to a cell, a row or a face, perhaps under a condition. `ranges` is NULL for a cell. */
 static const char *add_pinned_stage(const step *t, gk_node *statement, const gk_node *ranges, gk_node *body) {
-    gk_node *assign = body, *axes[GKI_STENCIL_RANK], *part = NULL;
+    gk_node *assign = body, *axes[GKI_STENCIL_RANK];
     while ((assign->kind == GK_IF && !gki_present(assign->kids[2])) || (assign->kind == GK_BLOCK && assign->count == 1))
         assign = assign->kids[assign->kind == GK_IF];
     if (assign->kind != GK_ASSIGN) return "a statement for an edge or a cell is more than an assignment";
-    gk_node *place = assign->kids[0], *root = gki_root(place);
-    while (place->kind == GK_FIELD) place = place->kids[0];
-    gki_stencil_grid grid;
-    if (!root || !gki_grid_of(root, t->s->rank, &grid) || !gki_split_cell(&grid, t->s->rank, place, axes, &part))
+    if (!find_axes(t->s, assign, axes))
         return "the step writes something other than a grid, as a reduction over the grid does";
     gki_stage stage = {statement, body, .is_pinned = true};
     size_t used = 0, count = ranges ? ranges->count : 0;
@@ -87,12 +92,31 @@ static const char *add_pinned_stage(const step *t, gk_node *statement, const gk_
     return used < count ? NOT_OWN_CELL : add_stage(t, stage);
 }
 
+static bool writes_outside(gk_node *node, void *forall) {
+    const gk_node *root = node->kind == GK_ASSIGN ? gki_root(node->kids[0]) : NULL;
+    return root && root->slot < ((const gk_node *)forall)->slot;
+}
+
+/* A forall may list its ranges in another order than the axes of what it writes. */
+static void order_as_written(const gki_stencil *s, gki_stage *stage) {
+    gk_node *assign = gki_find(stage->body, writes_outside, stage->statement), *axes[GKI_STENCIL_RANK];
+    if (!assign || !find_axes(s, assign, axes)) return;
+    for (int axis = 0; axis < s->rank; axis++)
+        for (int other = axis + 1; other < s->rank; other++) {
+            const gk_node *range = stage->ranges[other];
+            if (axes[axis]->kids[1]->decl != range) continue;
+            stage->ranges[other] = stage->ranges[axis];
+            stage->ranges[axis] = range;
+        }
+}
+
 /* A forall's statements can be stages of their own, since none may read what an earlier one has written. */
 static const char *add_stages(const step *t, gk_node *statement) {
     const gk_node *ranges = statement->kind == GK_FORALL ? statement->kids[0] : NULL;
     if (ranges && (int)ranges->count == t->s->rank) {
         gki_stage stage = {statement, statement->kids[1]};
         for (int axis = 0; axis < t->s->rank; axis++) stage.ranges[axis] = ranges->kids[axis];
+        order_as_written(t->s, &stage);
         return add_stage(t, stage);
     }
     GKI_EACH (body, gki_body_of(statement)) {
@@ -155,6 +179,8 @@ static const char *sort_statement(step *t, gk_node *node) {
         }
         return NULL;
     }
+    if (node->kind == GK_ASSIGN && node->kids[0]->kind == GK_NAME)
+        return gki_format(node->cx, "the step changes '%s'", node->kids[0]->name);
     if ((node->kind != GK_VARIABLE && !is_check(node)) || node->effects & GKI_INDEXES)
         return "the step holds a statement that is no forall and no declaration";
     return sort_declaration(t, node);

@@ -92,6 +92,7 @@ static split begin_split(const gki_stencil *s) {
     p.ranges = p.stage->statement->kids[0];
     for (size_t i = 0; i < s->grids.count; i++) p.from[i] = p.to[i] = gki_reference(s->grids.items[i].decl);
     for (int axis = 0; axis < s->rank; axis++) {
+        p.ranges = gki_with_kid(p.ranges, (size_t)axis, (gk_node *)p.stage->ranges[axis]);
         p.position[axis] = gki_fresh_name(s->l, p.ranges->kids[axis]->name);
         p.calm_first[axis] = p.stage->first[axis];
         p.calm_end[axis] = p.stage->end[axis];
