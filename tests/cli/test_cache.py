@@ -5,7 +5,16 @@ import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+from common import HAAR, InFolder
 from simulated import OnSimulator
+
+
+class NoHome(InFolder):
+    def test_the_real_driver_works(self):
+        """Pins: PoCL offers no device if it cannot make its own cache folder."""
+        unset = dict.fromkeys(("GK_CACHE_DIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR"), "")
+        output = self.gkc("run", HAAR, "in=[9,7]", HOME="/dev/null/none", TMPDIR=str(self.folder), **unset)
+        self.assertEqual(output, "int out[2] = [8, 1]\n")
 
 
 class Cache(OnSimulator):
@@ -93,5 +102,7 @@ class Cache(OnSimulator):
         os.utime(old, (1, 1))
         tables = "".join(f"const long t{i}[8192] = {{{i + 1}}};" for i in range(20))
         total = "+".join(f"t{i}[x[0]]" for i in range(20))
-        self.assertIn("[210]", self.gkc("run", self.write("b.gk", f"{tables} kernel k(long x[1]) {{ x[0] = {total}; }}")))
+        self.assertIn(
+            "[210]", self.gkc("run", self.write("b.gk", f"{tables} kernel k(long x[1]) {{ x[0] = {total}; }}"))
+        )
         self.assertEqual((old.exists(), notes.exists(), len(self.entries())), (False, True, 2))

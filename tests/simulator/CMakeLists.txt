@@ -18,6 +18,7 @@ set(simulated "${CMAKE_COMMAND}" -E env "OCL_ICD_VENDORS=$<TARGET_FILE:simulator
 # Runs a test on the simulator. Further arguments are settings.
 function(gk_simulated_test name target)
   add_test(NAME ${name} COMMAND ${simulated} ${ARGN} "$<TARGET_FILE:${target}>")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600) # a generated program may find an endless loop
 endfunction()
 
 add_test(NAME guards COMMAND ${simulated} "$<TARGET_FILE:language_tests>" "${CMAKE_CURRENT_SOURCE_DIR}/guards.gk")
