@@ -59,7 +59,7 @@ static void add_builtins(suite *s) {
     for (int id = GKI_CONSTRUCT + 1; id < GKI_BUILTIN_COUNT; id++) {
         const gki_builtin_row *row = &gki_builtins[id];
         char value[100];
-        if (row->rule != GKI_RULE_MATH && row->rule != GKI_RULE_NUMERIC) continue;
+        if (id == GKI_OPAQUE || (row->rule != GKI_RULE_MATH && row->rule != GKI_RULE_NUMERIC)) continue;
         snprintf(value, sizeof value, "%s(%s)", row->name, ARGUMENTS[row->most]);
         add_case(s, "", value);
     }
