@@ -91,10 +91,10 @@ static const trial TRIALS[] = {
 
     {"transpose", "_transpose", "cpu nvidia",
      "program p(const float a[m][n], float b[n][m]) { forall (x < n, y < m) b[x][y] = a[y][x]; }",
-     {{16, 16}, {63, 65}, {64, 64}, {65, 63}, {129, 17}, {15, 70}, {70, 1}, {0, 20}, {20, 0}}},
+     {{16, 16}, {63, 65}, {64, 64}, {65, 63}, {129, 17}, {511, 17}, {512, 65}, {513, 18}, {569, 17}, {571, 19}, {15, 70}, {70, 1}, {0, 20}, {20, 0}}},
     {"transpose_in_place", "_transpose", "",
      "program p(double a[n][n]) { forall (y < n, 1 <= x < n) a[y][x] = a[x][y] - 2 * a[y][x]; }",
-     {{0, 17}, {0, 32}, {0, 33}, {0, 34}}},
+     {{0, 17}, {0, 32}, {0, 33}, {0, 34}, {0, 257}, {0, 283}}},
     {"permutation_of_structs", "_transpose", "",
      "struct cell { int a, b, c; };"
      "program p(const cell a[m][k][n], const uchar mask[m][n], cell b[n][k][m]) {"

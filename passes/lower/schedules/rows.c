@@ -26,6 +26,10 @@ typedef struct scheduler {
     gki_nodes operands, registers; /* what is held, in terms of $u; and where */
 } scheduler;
 
+static void set_truth(gki_holes *h, const char *hole, bool truth) {
+    gki_set_hole(h, hole, gki_literal(h->l->cx, GK_BOOL, gki_integer_value(truth)));
+}
+
 static bool can_unroll(const gk_node *body) {
     return !(body->effects & (GKI_LOOPS | GKI_REDUCES)) && body->size <= MAX_UNROLLED_NODES;
 }
@@ -53,9 +57,10 @@ static void open_ranges(scheduler *s, gk_node *ranges, gk_node *body) {
     gki_fill_hole(&s->holes, "$cut");
 }
 
+static bool fits(const gki_type *element) { return element->size <= MAX_HELD_BYTES && element->scalar != GK_HALF; }
+
 static bool is_operand(gk_node *node, void *index) {
-    return node->kind == GK_INDEX && gki_mentions(node, index) && !(node->effects & GKI_VISIBLE) &&
-           node->type->size <= MAX_HELD_BYTES && node->type->scalar != GK_HALF;
+    return node->kind == GK_INDEX && gki_mentions(node, index) && !(node->effects & GKI_VISIBLE) && fits(node->type);
 }
 
 /* Makes the open step read from registers what an earlier step has read. Gives the statements that load the rest, if
@@ -79,7 +84,9 @@ static gk_node *hold_operands(scheduler *s, gk_node *ranges, gk_node *value, boo
         }
         gk_node *kept = gki_index(s->registers.items[at], gki_hole(h, "$u"));
         gki_set_hole(h, "$body", gki_replace_part(gki_hole(h, "$body"), part, kept));
+        value = gki_replace_part(value, part, gki_int(cx, 0));
     }
+    set_truth(h, "$IS_HARMLESS", !value->effects);
     return gki_list(cx, &statements);
 }
 
@@ -120,11 +127,39 @@ static gk_node *share_sum(scheduler *s, const gki_row_step *step) {
     return gki_make(cx, GK_LIST, GKI_KIDS(loads, statements));
 }
 
+/* The open loop's statement, if that only replaces an element whose place another thread can work out; or NULL. */
+static gk_node *sole_store(const scheduler *s) {
+    gk_node *store = gki_hole(&s->holes, "$body");
+    while ((store->kind == GK_LIST || store->kind == GK_BLOCK) && store->count == 1) store = store->kids[0];
+    if (!gki_is_op(store, GK_ASSIGN, GKI_NO_OPERATOR)) return NULL;
+    const gk_node *place = store->kids[0];
+    if (!gki_is_op(place, GK_INDEX, 0) || !gki_equal(place->kids[1], gki_hole(&s->holes, "$j")) || !fits(place->type))
+        return NULL;
+    for (place = place->kids[0]; place->kind != GK_NAME; place = place->kids[0])
+        if (!gki_is_op(place, GK_INDEX, 0) || place->kids[1]->effects || !gki_can_move(s->forall, place->kids[1]))
+            return NULL;
+    return store;
+}
+
+static gk_node *exchange_stores(scheduler *s, gk_node *store) {
+    gki_holes *h = &s->holes;
+    gk_node *stage = gki_name_hole(h, "$held"), *other = gki_name_hole(h, "$other");
+    gki_set_hole(h, "$body", gki_with_kid(store, 0, gki_say(h, "$held[$t * $terms + $u]")));
+    gk_node *moved = gki_with_kid(store, 1, gki_index(stage, gki_hole(h, "$at")));
+    gk_node *row = gki_hole(h, "$row");
+    moved = gki_substitute(gki_with_indices(s->forall, s->forall->ranges->count, row, moved),
+                           GKI_BINDINGS({row->name, other}));
+    return GKI_FILL(h, "exchange_stores", {"$E", gki_type_node(h->l->cx, store->kids[0]->type)},
+                    {"$loop", gki_fill(h, "share_held_loop")}, {"$store", moved});
+}
+
 static gk_node *share_loop(scheduler *s, const gki_row_step *step) {
     gk_node *body = gki_last(step->statement);
     if (gki_jumps_out(body, GK_CONTINUE)) body = GKI_STATEMENTS(body->cx, "do $body; while (false);", {"$body", body});
     open_ranges(s, step->ranges, body);
     hold_operands(s, step->ranges, body, false);
+    gk_node *store = s->is_alone && !s->rows.by_columns ? sole_store(s) : NULL;
+    if (store) return exchange_stores(s, store);
     return gki_fill(&s->holes, s->is_cpu ? "run_loop" : s->holds ? "share_held_loop" : "share_loop");
 }
 
@@ -142,10 +177,6 @@ static gk_node *while_active(const scheduler *s, gk_node *statement) {
 static gk_node *with_row(const scheduler *s, const gki_nodes *statements) {
     return gki_with_indices(s->forall, s->forall->ranges->count, gki_hole(&s->holes, "$row"),
                             gki_list(s->forall->l->cx, statements));
-}
-
-static void set_truth(gki_holes *h, const char *hole, bool truth) {
-    gki_set_hole(h, hole, gki_literal(h->l->cx, GK_BOOL, gki_integer_value(truth)));
 }
 
 static void set_steps(scheduler *s) {
@@ -182,7 +213,7 @@ static gk_node *held(const scheduler *whole, bool is_alone) {
     gki_set_hole(&s.holes, "$name", gki_kernel_name(s.forall, is_alone ? "short_rows" : "held_rows"));
     gki_set_number(&s.holes, "$HELD", is_alone ? HELD_ALONE : HELD_EACH);
     gki_set_number(&s.holes, "$STRIDE", is_alone ? 1 : 32);
-    gki_name_hole(&s.holes, "$u");
+    gki_name_holes_after(&s.holes, "", "$u $first $inverse");
     gki_set_number(&s.holes, "$part", 0);
     if (is_alone) {
         gki_set_number(&s.holes, "$members", 1);

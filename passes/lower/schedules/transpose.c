@@ -8,6 +8,8 @@ enum {
     THREADS = 256,
     WIDEST = 64,
     NARROWEST = 16,
+    SECTOR_BYTES = 32,
+    MARGIN = 8,
     MAX_TILE_BYTES = 20 << 10,
     MAX_UNROLLED_NODES = 300
 };
@@ -15,6 +17,7 @@ enum {
 typedef struct transposing {
     const gki_forall *forall;
     gk_node *written, *read; /* the ranges along which neighbours in memory lie */
+    gk_node *place;          /* of the first write */
 } transposing;
 
 /* The one range that moves an element's place by single steps; or NULL. */
@@ -33,7 +36,9 @@ static gk_node *fastest_range(const gki_forall *forall, gk_node *place) {
 
 static bool writes_along_a_range(gk_node *node, void *data) {
     transposing *t = data;
-    if (node->kind == GK_ASSIGN) t->written = fastest_range(t->forall, node->kids[0]);
+    if (node->kind != GK_ASSIGN) return false;
+    t->place = node->kids[0];
+    t->written = fastest_range(t->forall, t->place);
     return t->written != NULL;
 }
 
@@ -68,6 +73,22 @@ static void stage_reads(gki_holes *holes, gk_node *body, const gki_nodes *reads,
     gki_set_hole(holes, "$body", body);
 }
 
+/* How many elements past a sector's start the first write of a row lies; or NULL if that cannot be said ahead. */
+static gk_node *skew_of(const transposing *t, gk_node *place) {
+    gk_context *cx = place->cx;
+    int64_t slope = 0, size = (int64_t)place->type->size;
+    if (place->kind != GK_INDEX || (size != 4 && size != 8) || !gki_slope(place->kids[1], t->written, &slope) ||
+        slope != 1)
+        return NULL;
+    for (const gk_node *axis = place; axis->kind != GK_NAME; axis = axis->kids[0])
+        if (!gki_is_op(axis, GK_INDEX, 0) || axis->kids[1]->effects || !gki_can_move(t->forall, axis->kids[1]))
+            return NULL;
+    gk_node *first = gki_present(t->written->kids[0]) ? t->written->kids[0] : gki_int(cx, 0);
+    place = gki_substitute(place, GKI_BINDINGS({t->written->name, gki_convert(first, t->written->type)}));
+    return GKI_EXPRESSION(cx, "misalignment(&$place, $SECTOR) / $size", {"$place", place},
+                          {"$SECTOR", gki_int(cx, SECTOR_BYTES)}, {"$size", gki_int(cx, size)});
+}
+
 static bool is_half(gk_node *node, void *data) {
     (void)data;
     return gki_calls(node, GKI_BITCAST) && node->kids[1]->type && node->kids[1]->type->scalar == GK_HALF;
@@ -98,7 +119,10 @@ gk_node *gki_transpose_schedule(gki_forall *forall) {
     gki_set_number(&holes, "$THREADS", is_cpu ? 1 : threads);
     gki_set_number(&holes, "$ROWS", rows);
     gki_set_number(&holes, "$UNROLL", forall->body->size <= MAX_UNROLLED_NODES ? (int64_t)side / rows : 1);
-    gki_name_holes(&holes, (const char *const[]){"$layer", "$left", "$top", "$t", NULL});
+    gki_name_holes(&holes, (const char *const[]){"$layer", "$left", "$top", "$t", "$skews", NULL});
+    gk_node *skew = is_cpu || rows > MARGIN ? NULL : skew_of(&t, t.place);
+    gki_set_hole(&holes, "$skew", skew ? skew : gki_int(forall->l->cx, 0));
+    gki_set_number(&holes, "$MARGIN", skew ? MARGIN : 0);
     stage_reads(&holes, forall->body, &reads, is_cpu);
     gki_set_hole(&holes, "$work",
                  gki_fill_in_layers(&holes, forall, is_cpu ? "serial_tile" : "tile", t.read, t.written));
