@@ -233,7 +233,8 @@ static gk_node *fold(streaming *s) {
     gk_node *threads = gki_int(cx, s->threads), *groups = gki_fresh_name(forall->l, "groups"),
             *partial = gki_fresh_name(forall->l, "partial");
     gk_node *gather = gki_monoid_fragment(monoid, TEMPLATES, "gather",
-                                          GKI_BINDINGS({"$THREADS", threads}, {"$t", s->t}, {"$total", forall->total}));
+                                          GKI_BINDINGS({"$THREADS", threads}, {"$t", s->t}, {"$total", forall->total},
+                                                       {"$totals", gki_fresh_name(forall->l, "totals")}));
     gki_tiles tiles = s->reads_across && monoid->any_order ? open_columns(s) : open_tiles(s);
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, "reduce")},
                               {"$groups", groups},
