@@ -259,6 +259,23 @@ static void other_spellings_match_the_plain_lowering(void **state) {
     gk_context_free(cx);
 }
 
+/* This rule passes any value on, so a grid that holds others takes all its steps in the blocked schedule. */
+static void strays_that_last_are_stepped_as_a_stencil(void **state) {
+    gk_context *cx = gk_context_new();
+    automaton a = {*state, 6, &ELEMENTS[4], 1, 2, {cx}};
+    gki_append(&a.source, "program advance(int a[w] wrap, int steps) {\n"
+                          "    for (int t = 0; t < steps; t++) forall (x < w) a[x] = a[x - 1] ^ a[x + 1];\n"
+                          "}\n"
+                          "program p(int grids[3][w], int steps) { advance(grids[1], steps); }\n");
+    gk_module *modules[] = {test_load(*state, gki_string(&a.source), NULL),
+                            test_load(*state, gki_string(&a.source), "-O0")};
+    assert_non_null(strstr(gk_entry_schedules(gk_module_entry(modules[0], "p")), ": bit-sliced"));
+    compare(&a, modules, 1, 9001, 21, true);
+    gk_module_free(modules[0]);
+    gk_module_free(modules[1]);
+    gk_context_free(cx);
+}
+
 static void tests_for_edges_match_the_plain_lowering(void **state) {
     static const char *const RULES[] = {
         "int n = 0; for (int j = y - 1; j <= y + 1; j++) for (int k = x - 1; k <= x + 1; k++)"
@@ -314,8 +331,10 @@ int main(void) {
         cmocka_unit_test(rules_are_sliced_however_they_are_spelled),
         cmocka_unit_test(seeded_rules_match_the_plain_lowering),
         cmocka_unit_test(other_spellings_match_the_plain_lowering),
+        cmocka_unit_test(strays_that_last_are_stepped_as_a_stencil),
         cmocka_unit_test(tests_for_edges_match_the_plain_lowering),
         cmocka_unit_test(rules_with_parameters_match_the_plain_lowering),
     };
+    if (getenv("GK_TEST_ONLY")) cmocka_set_test_filter(getenv("GK_TEST_ONLY"));
     return cmocka_run_group_tests(tests, test_open_device, test_close_device);
 }

@@ -317,5 +317,6 @@ gk_node *gki_blocked_schedule(gki_stencil *s) {
     else
         gki_note(s->l, s->source, "blocked in time: %s", tiles.summary);
     if (in_registers) gki_note(s->l, s->source, "not pipelined in registers: %s", in_registers);
-    return make_plan(&b, &tiles, &pipeline);
+    /* In a block, its variables hide nothing from the plan of an automaton around it. */
+    return gki_make(b.cx, GK_BLOCK, GKI_KIDS(make_plan(&b, &tiles, &pipeline)));
 }

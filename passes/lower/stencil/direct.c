@@ -20,7 +20,7 @@ bool gki_direct_pass(const gki_blocking *b, gki_pass *pass) {
     }
     for (size_t i = 0; i < stage->taps.count; i++) {
         const gki_tap *tap = &stage->taps.items[i];
-        taps[i] = gki_read_tap(s, tap, gki_reference(s->grids.items[tap->grid].decl), position, true);
+        taps[i] = gki_read_tap(s, tap, gki_reference(s->grids.items[tap->grid].decl), position, stage);
     }
     for (size_t i = 0; i < s->grids.count && b->twins[i]; i++) {
         const gki_stencil_grid *grid = &s->grids.items[i];

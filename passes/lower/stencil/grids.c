@@ -88,12 +88,13 @@ gk_node *gki_grid_cell(const gki_stencil_grid *grid, gk_node *array, int count, 
 }
 
 gk_node *gki_read_tap(const gki_stencil *stencil, const gki_tap *tap, gk_node *array, gk_node *const position[],
-                      bool anywhere) {
+                      const gki_stage *stage) {
     const gki_stencil_grid *grid = &stencil->grids.items[tap->grid];
     array = with_part(grid, GKI_PARTS_FIRST, array);
     for (int axis = 0; axis < stencil->rank; axis++) {
         array = gki_index(array, gki_plus(position[axis], tap->offset[axis]));
-        if (anywhere) array->op = tap->mode[axis] ? tap->mode[axis] : GK_ZERO;
+        if (stage && !gki_stays_inside(stage, grid, axis, tap->offset[axis]))
+            array->op = tap->mode[axis] ? tap->mode[axis] : GK_ZERO;
         gki_seal(array);
     }
     return with_part(grid, GKI_PARTS_LAST, array);

@@ -29,7 +29,8 @@ static gk_node *run_rule(const split *p, bool anywhere) {
     const gki_stage *stage = p->stage;
     gk_node **taps = GKI_NEW(p->s->l->cx, gk_node *, stage->taps.count), *targets[GKI_STENCIL_GRIDS];
     for (size_t i = 0; i < stage->taps.count; i++)
-        taps[i] = gki_read_tap(p->s, &stage->taps.items[i], p->from[stage->taps.items[i].grid], p->position, anywhere);
+        taps[i] = gki_read_tap(p->s, &stage->taps.items[i], p->from[stage->taps.items[i].grid], p->position,
+                               anywhere ? stage : NULL);
     for (size_t i = 0; i < stage->outputs.count; i++)
         targets[i] = gki_grid_cell(&p->s->grids.items[stage->outputs.items[i]], p->to[stage->outputs.items[i]],
                                    p->s->rank, p->position);

@@ -130,9 +130,10 @@ gk_node *gki_split_cell(const gki_stencil_grid *grid, int rank, gk_node *place, 
 /* A grid's cell in an array like its own. With too few indices, a row, unless the parts come last. */
 gk_node *gki_grid_cell(const gki_stencil_grid *grid, gk_node *array, int count, gk_node *const indices[]);
 
-/* A tap's cell in `array`. `anywhere` makes it follow its modes, and be safe to load outside the grid. */
+/* A tap's cell in `array`. Given its stage, it follows its modes, and is safe to load anywhere in that stage's ranges.
+ */
 gk_node *gki_read_tap(const gki_stencil *stencil, const gki_tap *tap, gk_node *array, gk_node *const position[],
-                      bool anywhere);
+                      const gki_stage *stage);
 
 /* Whether any tap has an offset; with `written`, any tap of a written grid. */
 bool gki_reads_neighbours(const gki_stencil *stencil, bool written);

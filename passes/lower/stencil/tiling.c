@@ -254,9 +254,9 @@ static gk_node *index_anywhere(const gki_tile *t, const gki_tap *tap, int axis) 
     return GKI_QUOTE(q, "clamp($plain, 0, $SIZE - 1)", {"$plain", plain});
 }
 
-static gk_node *tap_anywhere(const gki_tile *t, const gki_tap *tap) {
+static gk_node *tap_anywhere(const gki_tile *t, const gki_stage *stage, const gki_tap *tap) {
     const gki_stencil_grid *grid = &t->s->grids.items[tap->grid];
-    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->position, true);
+    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->position, stage);
     gk_node *index[GKI_STENCIL_RANK], *exists = NULL;
     for (int axis = 0; axis < t->rank; axis++) {
         gk_node *at = gki_plus(t->position[axis], tap->offset[axis]);
@@ -272,7 +272,7 @@ static gk_node *tap_anywhere(const gki_tile *t, const gki_tap *tap) {
 
 static gk_node *calm_tap(const gki_tile *t, const gki_tap *tap) {
     const gki_stencil_grid *grid = &t->s->grids.items[tap->grid];
-    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->raw, false);
+    if (!t->buffers[tap->grid]) return gki_read_tap(t->s, tap, gki_reference(grid->decl), t->raw, NULL);
     gk_node *index[GKI_STENCIL_RANK];
     for (int axis = 0; axis < t->rank; axis++) index[axis] = gki_plus(t->index[axis], tap->offset[axis]);
     return in_tile(t, tap->grid, false, index);
@@ -298,7 +298,7 @@ gki_tile_sweep gki_stage_sweep(const gki_tile *t, const gki_stage *stage) {
     gk_node *targets[GKI_STENCIL_GRIDS], *keep = NULL;
     bool uses_position = stage->reads_position;
     for (size_t i = 0; i < stage->taps.count; i++) {
-        taps[i] = tap_anywhere(t, &stage->taps.items[i]);
+        taps[i] = tap_anywhere(t, stage, &stage->taps.items[i]);
         calm_taps[i] = calm_tap(t, &stage->taps.items[i]);
         uses_position |= !t->buffers[stage->taps.items[i].grid];
     }
