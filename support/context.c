@@ -61,6 +61,7 @@ void gki_raise(gk_context *cx) {
     gki_frame *frame = cx->frame;
     cx->frame = frame->outer;
     cx->mistakes = 0;
+    cx->lowered_names = NULL;
     longjmp(frame->jump, 1);
 }
 

@@ -65,6 +65,8 @@ struct gk_context {
     GKI_ARRAY(gki_source) sources;
     gki_map quotations; /* parsed templates, by their text */
 
+    struct gki_names *lowered_names; /* while a module is being lowered, all that it uses; else NULL */
+
     gki_frame *frame;
     int mistakes; /* reported since the public call began */
 
