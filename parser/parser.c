@@ -128,7 +128,28 @@ gk_node *gki_template(gk_context *cx, const char *path, const char *name) {
     gki_fail(cx, (gki_span){0}, "%s has no template '%s'", path, name);
 }
 
+static gk_node *rename_variable(gk_node *node, void *data) {
+    const char *const *names = data;
+    bool is_variable = node->kind == GK_NAME || gki_declares_variable(node);
+    return is_variable && node->name == names[0] ? gki_renamed(node, names[1]) : node;
+}
+
+/* A fragment's outermost variables stay in scope after it, among code that its substitution never sees. So they take
+ * names that nothing else in the module has, or will get. */
+static gk_node *with_own_names(gk_node *template, gki_names *taken) {
+    gk_node *body = template;
+    GKI_EACH (statement, template) {
+        if (!taken || statement->kind != GK_VARIABLE || gki_is_hole(statement)) continue;
+        const char *names[] = {statement->name, gki_fresh(taken, statement->name)};
+        /* Nor may the new name be that of one of the template's inner variables. */
+        while (names[1] != names[0] && gki_mentions(template, names[1])) names[1] = gki_fresh(taken, names[0]);
+        if (names[1] != names[0]) body = gki_rewrite(body, rename_variable, (void *)names);
+    }
+    return body;
+}
+
 gk_node *gki_fragment(gk_context *cx, const char *path, const char *name, size_t count, const gki_binding bindings[]) {
-    const gk_node *body = gki_substitute(gki_template(cx, path, name)->kids[GKI_BODY], count, bindings);
+    gk_node *template = with_own_names(gki_template(cx, path, name)->kids[GKI_BODY], cx->lowered_names);
+    const gk_node *body = gki_substitute(template, count, bindings);
     return gki_make(cx, GK_LIST, body->count, body->kids);
 }

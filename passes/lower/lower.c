@@ -57,6 +57,7 @@ gk_node *gki_lower(gki_lowering *l, gk_node *module) {
     l->names = (gki_names){l->cx};
     module = gki_check(module);
     gki_take_names(&l->names, module);
+    l->cx->lowered_names = &l->names;
     for (size_t i = 0; i < GKI_COUNT(PASSES); i++) {
         gk_node *next = PASSES[i](l, module);
         if (l->added.count) {
@@ -66,6 +67,7 @@ gk_node *gki_lower(gki_lowering *l, gk_node *module) {
         }
         if (next != module) module = gki_recheck(next);
     }
+    l->cx->lowered_names = NULL;
     return module;
 }
 
