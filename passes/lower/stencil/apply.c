@@ -57,8 +57,18 @@ gk_node *gki_apply_rule(const gki_stencil *stencil, const gki_stage *stage, cons
         GKI_PUSH(cx, &arguments, site->position[axis]);
     if (stage->reads_step) GKI_PUSH(cx, &arguments, site->step);
     for (size_t i = 0; i < stage->inputs.count; i++) GKI_PUSH(cx, &arguments, gki_reference(stage->inputs.items[i]));
-    for (size_t i = 0; stage->outputs.count > 1 && i < stage->outputs.count; i++)
-        GKI_PUSH(cx, &arguments, gki_unary(GKI_ADDRESS, site->targets[i]));
+    gki_nodes floats = {0}, stores = {0};
+    for (size_t i = 0; stage->outputs.count > 1 && i < stage->outputs.count; i++) {
+        gk_node *target = site->targets[i];
+        /* The rule gives a float, and the target may be the half itself. */
+        if (stencil->grids.items[stage->outputs.items[i]].holds_halves) {
+            target = gki_fresh_name(l, "rounded");
+            GKI_PUSH(cx, &floats, gki_variable(cx, gki_scalar(GK_FLOAT), target->name, NULL));
+            GKI_PUSH(cx, &stores, gki_assign(GKI_NO_OPERATOR, site->targets[i], target));
+        }
+        GKI_PUSH(cx, &arguments, gki_unary(GKI_ADDRESS, target));
+    }
     gk_node *call = gki_call(cx, stage->rule->name, arguments.count, arguments.items);
+    if (floats.count) return gki_make(cx, GK_BLOCK, GKI_KIDS(gki_list(cx, &floats), call, gki_list(cx, &stores)));
     return stage->outputs.count > 1 ? call : gki_assign(GKI_NO_OPERATOR, site->targets[0], call);
 }
