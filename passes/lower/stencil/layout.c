@@ -4,15 +4,13 @@
 #include <stdlib.h>
 
 enum {
-    RIM_BYTES = 32 << 10,
+    RIM_BYTES = 31 << 10, /* which leaves room for signals */
     MOST_LEVELS = 16,
     MOST_CHOICES = 200, /* places in which the taps near an edge may find their cells */
-    /* What a device does in the time that it moves a byte, and in the time that a word goes to or from shared memory.
-     */
+    /* What a device does while it moves a byte, and while a word goes to or from shared memory. */
     OPERATIONS_PER_BYTE = 11,
     OPERATIONS_PER_WORD = 3,
-    /* For a thread's cells. A plane's blocks are small, and several must share a multiprocessor; a volume's has its
-       own. */
+    /* For a thread's cells. Several of a plane's blocks share a multiprocessor, and a volume's has its own. */
     PLANE_REGISTERS = 155,
     VOLUME_REGISTERS = 190,
     MOST_CODE = 4000, /* operations in a round, which bounds the time to build it */
