@@ -182,9 +182,11 @@ static gk_node *run_stage(const builder *p, int number, bool in_calm) {
     gk_node *step = gki_step_after(p->s, p->b->step, gki_say(&p->q, "$level")),
             *runs = calm ? NULL : runs_at(p, stage, position);
     gk_node *rule = gki_apply_rule(p->s, stage, &(gki_site){taps, position, targets, step, calm});
-    /* A level that is not due is taken back too, if it may be run, so that no branch parts it from the others. */
+    /* Warps at an edge set the pace, so they take back a level that is not due too, and no branch parts the levels. */
     gk_node *is_due = in_calm ? NULL : gki_say(&p->q, "$level < $count");
-    if (!stage->is_pinned && !stage->reads_position && !stage->reads_step) runs = gki_and(is_due, runs), is_due = NULL;
+    bool has_edges = !p->b->axes[p->rank - 1].is_seamless;
+    if (has_edges && !stage->is_pinned && !stage->reads_position && !stage->reads_step)
+        runs = gki_and(is_due, runs), is_due = NULL;
     /* Where the rule can run anywhere, taking its result back costs less than a branch around it. */
     if (runs)
         rule = stage->reads_position || stage->is_pinned
