@@ -46,7 +46,7 @@ static gk_node *run(const gki_forall *forall, gk_node *index, gk_node *first, gk
     gk_context *cx = forall->l->cx;
     const gki_monoid *monoid = &forall->monoid;
     bool in_lanes = forall->total && monoid->any_order && gki_is_scalar(monoid->type) &&
-                    gki_is_floating(monoid->type) && !(body->effects & (GKI_LOOPS | GKI_REDUCES));
+                    gki_is_floating(monoid->type) && !(body->effects & GKI_REDUCES);
     gk_node *lockstep = forall->total ? NULL : gki_run_in_lockstep(forall->l, index, first, end, body);
     if (lockstep) return lockstep;
     if (!in_lanes)
