@@ -80,6 +80,7 @@ static gk_node *schedule_block(scheduler *s, gk_node *block) {
         gk_node *statement = block->kids[i];
         bool joins = gki_is_scan(statement) && gki_can_tune_scan(s->l, statement) &&
                      gki_find_scan_reader(s->l, s->program, block, &i, &reader);
+        if (joins) GKI_PUSH(block->cx, &plans, reader.checks);
         GKI_PUSH(block->cx, &plans,
                  joins ? in_place_of(statement, gki_scan_schedule(s->l, s->program, statement, &reader))
                  : statement->kind == GK_FORALL ? schedule_with_sequel(s, block, &i)

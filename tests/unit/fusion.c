@@ -96,10 +96,10 @@ static void compare_file(gk_device *device, const char *file, const char *name, 
 
 static void scans_match_the_plain_lowering(void **device) {
     /* Around each schedule's tile, a run of 32 tiles, and the 32 runs that a tile looks back across. */
-    static const shape SHAPES[] = {{1, 0},      {1, 1},      {3, 7},      {1, 895},   {1, 896},   {2, 897},
-                                   {1, 1919},   {1, 1920},   {2, 1921},   {1, 3072},  {1, 6143},  {1, 6144},
-                                   {3, 6145},   {1, 12287},  {1, 12288},  {4, 12289}, {1, 16384}, {2, 16385},
-                                   {1, 196608}, {2, 393217}, {1, 6500001}};
+    static const shape SHAPES[] = {{1, 0},      {1, 1},      {3, 7},       {1, 895},   {1, 896},   {2, 897},
+                                   {1, 1919},   {1, 1920},   {2, 1921},    {1, 3072},  {1, 11263}, {1, 11264},
+                                   {3, 11265},  {1, 22527},  {1, 22528},   {4, 22529}, {1, 16384}, {2, 16385},
+                                   {1, 360448}, {2, 720897}, {1, 12000001}};
     compare_file(*device, "scans.gk", "sums", ALL, COUNT(SHAPES), SHAPES);
     compare_file(*device, "scans.gk", "ordered", 0, COUNT(SHAPES) - 1, SHAPES);
     compare_file(*device, "scans.gk", "other_types", 0, COUNT(SHAPES) - 1, SHAPES);
@@ -216,6 +216,7 @@ static void statements_share_passes(void **unused) {
     expect_plan("float t[n] = a * x; y = cumsum(t);", 2, 0);
     expect_plan("float t[n]; t = cumsum(a); forall (i < n) x[i] = t[n - 1 - i];", 3, 1);
     expect_plan("x += a; float p = sum(x), q = max(a); s[0] = p + q;", 2, 0);
+    expect_plan("y = cumsum(a); forall (i < n) m[2][i] = y[i];", 2, 0);
     expect_plan("int c[n]; c = cumsum(a[i] > 0 for i < n); forall (i < n) if (a[i] > 0) x[c[i] - 1] = a[i];", 2, 0);
     expect_plan("float t[n]; forall (i < n) t[i] = max(m[i][j] for j < n); forall (i < n, j < n) m[i][j] -= t[i];",
                 ROW_KERNELS + 1, 0);

@@ -102,8 +102,8 @@ static gk_module *load(gk_device *device, const trial *t, const char *profile, b
 
 static void sorts_stably(void **state) {
     static const char *const PROFILES[] = {"cpu", "gpu", "nvidia"};
-    static const int COUNTS[] = {0,    1,    2,    33,   767,  769,   1536,  1537,  2303,
-                                 2305, 4607, 4608, 4609, 9216, 36865, 41473, 65536, 65537};
+    static const int COUNTS[] = {0,    1,    2,    33,   767,   769,   1536,  1537,  2815,
+                                 2817, 5631, 5632, 5633, 11264, 45057, 50689, 65536, 65537};
     const trial *t = *state;
     if (!t->profile[0] && test_rounds(1) < 3) skip();
     gk_device *device = gk_device_open(NULL);

@@ -6,8 +6,9 @@ static const char TEMPLATES[] = "passes/lower/schedules/scan.gk";
 
 enum {
     THREADS = 256,
-    GROUPS = 12,       /* of wide accesses for each thread: the look-back is paid once for a tile */
-    STAGED_GROUPS = 8, /* the same, where a tile must fit in shared memory */
+    GROUPS = 11,       /* of wide accesses for each thread and half a tile: all that shared memory holds */
+    STAGED_GROUPS = 8, /* the same, where a reader takes the tile from there */
+    FEW_GROUPS = 3,    /* the same, for large values or terms */
     ACCESS_BYTES = 16,
     MAX_WORDS = 8,           /* in a value that blocks pass to each other */
     MAX_UNROLLED_NODES = 60, /* a larger term gets fewer copies */
@@ -82,12 +83,12 @@ static gk_node *look_back(gki_holes *h, gki_forall *terms, const gki_type *eleme
     bool is_large = own > ACCESS_BYTES || terms->body->size > MAX_UNROLLED_NODES;
     /* Narrow stores cost more than narrow loads. */
     gk_node *anchor = stores_wide && !has_reader ? gki_hole(h, "$target") : NULL;
-    gki_tiles tiles = gki_stream_tiles(terms, THREADS, widest,
-                                       is_large     ? GROUPS / 4
-                                       : has_reader ? STAGED_GROUPS
-                                                    : GROUPS,
-                                       anchor);
+    int halves = is_large || has_reader ? 1 : 2, groups = is_large ? FEW_GROUPS : has_reader ? STAGED_GROUPS : GROUPS;
+    gki_tiles tiles = gki_stream_tiles(terms, halves * THREADS, widest, groups, anchor);
     for (size_t i = 0; i < tiles.hole_count; i++) gki_set_hole(h, tiles.holes[i].name, tiles.holes[i].value);
+    gki_set_number(h, "$THREADS", THREADS);
+    gki_set_number(h, "$HALVES", halves);
+    gki_fill_hole(h, "$scan_half");
     gki_set_hole(h, "$tiles", tiles.count);
     gki_set_hole(h, "$clear", gki_kernel_name(terms, "clear"));
     gki_set_hole(h, "$Element", gki_type_node(h->l->cx, element));

@@ -70,12 +70,18 @@ static gk_node *use_prefix(gk_node *node, void *data) {
     return gki_same_place(node, pair[0]) ? pair[1] : gki_map_kids(node, use_prefix, data);
 }
 
+/* A comment, or a check by the host such as that of the reader's bounds. */
+static bool can_go_first(gk_node *statement) {
+    return !(statement->effects & ~GKI_FAULTS) && !gki_may_jump(statement) &&
+           !gki_footprint_of(statement).written.count;
+}
+
 bool gki_find_scan_reader(gki_lowering *l, const gk_node *program, const gk_node *block, size_t *at,
                           gki_scan_reader *reader) {
     gk_context *cx = l->cx;
     gk_node *scan = block->kids[*at], *target = scan->kids[0];
     size_t next = *at + 1;
-    while (next < block->count && block->kids[next]->kind == GK_COMMENT) next++;
+    while (next < block->count && next - *at < GKI_FUSION_WINDOW && can_go_first(block->kids[next])) next++;
     prefixes p = {target->name};
     if (next == block->count || target->kind != GK_NAME || gki_rank(target->type) != 1 ||
         !can_join(scan, block->kids[next], &p))
@@ -93,7 +99,8 @@ bool gki_find_scan_reader(gki_lowering *l, const gk_node *program, const gk_node
     GKI_PUSH(cx, &statements, prefix);
     GKI_PUSH(cx, &statements,
              gki_with_indices(&forall, 1, index, use_prefix(forall.body, (gk_node *[]){p.own, gki_reference(prefix)})));
-    *reader = (gki_scan_reader){index, value, gki_block(cx, &statements)};
+    *reader = (gki_scan_reader){index, value, gki_block(cx, &statements),
+                                gki_make(cx, GK_LIST, next - *at - 1, block->kids + *at + 1)};
     gki_note(l, forall.source, "runs within the scan before it");
     *at = next;
     return true;

@@ -24,6 +24,7 @@ typedef struct gki_forall {
 /* What becomes of each prefix of a scan: `work` is run with two names declared. */
 typedef struct gki_scan_reader {
     gk_node *index, *value, *work;
+    gk_node *checks; /* for the host, before the scan */
 } gki_scan_reader;
 
 /* scan_reader.c: whether the scan at `*at` in a block can do the work of the forall after it. If so `*at` moves there.
