@@ -30,9 +30,11 @@ static bool decode(codec *c, FILE *file, array *a) {
     png_init_io(c->png, file);
     png_set_sig_bytes(c->png, SIGNATURE_BYTES);
     png_set_user_limits(c->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Texts and profiles change no sample, so they are not unpacked. */
+    png_set_keep_unknown_chunks(c->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(c->png, c->info);
     size_t height = png_get_image_height(c->png, c->info);
-    if (png_get_rowbytes(c->png, c->info) / BEST_PACKING > bytes_left(file) / height + 1)
+    if ((double)png_get_rowbytes(c->png, c->info) * (double)height / BEST_PACKING > (double)bytes_left(file))
         png_error(c->png, "it is too short for its width and height");
     bool has_palette = png_get_color_type(c->png, c->info) == PNG_COLOR_TYPE_PALETTE;
     int depth = has_palette ? 8 : png_get_bit_depth(c->png, c->info);

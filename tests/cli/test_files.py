@@ -158,6 +158,9 @@ class Png(WithSource):
         picture = Image.fromarray(self.rng.integers(0, 256, (5, 9, 3)).astype("u1")).quantize(4)
         picture.save(self.folder / "a.png")
         self.assertEqual(self.through("colour", "a.png").tolist(), np.asarray(picture.convert("RGB")).tolist())
+        picture.save(self.folder / "a.png", transparency=1)
+        with_alpha = np.asarray(Image.open(self.folder / "a.png").convert("RGBA"))
+        self.assertEqual(self.through("same", "a.png").tolist(), with_alpha.tolist())
         self.write("a.png", png(3, 1, 4, 0, [b"\x1f\x70"]))
         self.assertEqual(self.through("grey", "a.png").tolist(), [[1, 15, 7]])
         self.write("a.png", png(2, 2, 8, 0, [b"\1", b"\2", b"\3\4"], interlaced=True))
@@ -181,6 +184,8 @@ class Png(WithSource):
             (png(1, 1, 8, 2, [b"\1\2\3"]), "grey", "1 channel, but its picture has 3"),
             (whole[:-20], "grey", "a.png is cut short"),
             (whole[:-17] + b"?" + whole[-16:], "grey", "a.png is damaged"),
+            (whole[:33] + b"\x7f\xff\xff\xfftEXt", "grey", "a.png is cut short"),
+            (png(7, 2**31 - 1, 8, 0, [b""]), "grey", "too short for its width and height"),
             (png(2**30, 2**30, 8, 0, [b""]), "grey", "too short for its width and height"),
             (b"\xff\xd8\xff\xe0 a JPEG", "grey", "a.png is not a PNG"),
         ):
