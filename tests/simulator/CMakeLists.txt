@@ -21,7 +21,10 @@ function(gk_simulated_test name target)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600) # a generated program may find an endless loop
 endfunction()
 
-add_test(NAME guards COMMAND ${simulated} "$<TARGET_FILE:language_tests>" "${CMAKE_CURRENT_SOURCE_DIR}/guards.gk")
+foreach(name guards found)
+  add_test(NAME ${name} COMMAND ${simulated} "$<TARGET_FILE:language_tests>" "${CMAKE_CURRENT_SOURCE_DIR}/${name}.gk")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()
 
 gk_simulated_test(differential.guarded test_differential GK_DIFFERENTIAL_EMITTED=0 GK_DIFFERENTIAL_SEED=100
                   GK_DIFFERENTIAL_COUNT=24 GK_DIFFERENTIAL_VARIANT=guards)
