@@ -6,10 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-#define FUNCTIONS(ONE, TWO)                                                                                            \
-    ONE(sin)                                                                                                           \
-    ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan) ONE(sinh) ONE(cosh) ONE(exp2) ONE(expm1) ONE(log2) ONE(log10)      \
-        ONE(log1p) ONE(cbrt) ONE(erf) ONE(erfc) TWO(atan2) TWO(pow) TWO(hypot)
+/* clang-format off */
+#define FUNCTIONS(ONE, TWO) \
+    ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos) ONE(atan) ONE(sinh) ONE(cosh) ONE(exp2) ONE(expm1) ONE(log2) \
+    ONE(log10) ONE(log1p) ONE(cbrt) ONE(erf) ONE(erfc) TWO(atan2) TWO(pow) TWO(hypot)
+/* clang-format on */
 
 #define CALL_ONE(f) "forall (i < n) r[row][i] = " #f "(x[i]); row++;\n"
 #define CALL_TWO(f) "forall (i < n) r[row][i] = " #f "(x[i], y[i]); row++;\n"
