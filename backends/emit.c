@@ -15,6 +15,11 @@ static gk_node *lower_for(gki_lowering *lowering, gk_node *tree, gk_target targe
     lowering->profile = gki_choose_profile(cx, gki_dialect_of(target == GK_SOURCE ? GK_CUDA : target)->profile);
     lowering->wide = gki_defines_wide(cx);
     lowering->guards = cx->options[GK_CHECKED];
+    gki_lowering wide = *lowering;
+    gk_node *lowered = gki_lower(lowering, tree);
+    if (!lowering->needs_wide) return lowered;
+    *lowering = wide;
+    lowering->wide = true;
     return gki_lower(lowering, tree);
 }
 

@@ -67,6 +67,7 @@ static bool note(width_scan *s, gk_node *count) {
     if (s->unknown || s->counts.count == MAX_TESTS) return false;
     for (size_t i = 0; i < s->counts.count; i++)
         if (gki_equal(s->counts.items[i], count)) return true;
+    s->l->needs_wide |= constant_value(count) > 1 << 30;
     if (!within_an_argument(s, count)) GKI_PUSH(count->cx, &s->counts, count);
     return true;
 }

@@ -26,6 +26,7 @@ bool gki_defines_wide(gk_context *cx);
 typedef struct gki_lowering {
     const gki_profile *profile;
     bool wide;        /* isize is long */
+    bool needs_wide;  /* lowering has found a constant range or array that 32 bits cannot serve */
     bool guards;      /* keep the guards that run on the device */
     const char *only; /* the one entry point that is wanted, or NULL for all that are not imported */
     gki_text *notes;  /* where gki_note writes, or NULL */
