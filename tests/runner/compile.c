@@ -92,6 +92,8 @@ static bool check_words(const test_case *c, const char *target, const char *text
 static bool check_profile(const test_case *c, const char *profile, const char *folder) {
     gk_context *cx = NULL;
     gk_node *tree = gk_check(parse_case(c, profile, &cx));
+    if (!profile)
+        gk_set_profile(cx, "gpu"); /* each target would otherwise take its own, which a source can ask about */
     const char *printed = gk_emit(tree, GK_SOURCE), *name = profile ? profile : "plain";
     bool is_main = strcmp(name, "nvidia") == 0;
     bool passed = printed ? !is_main || (checks_again(c, printed, "the printed tree") && check_words(c, "gk", printed))
