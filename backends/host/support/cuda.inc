@@ -188,18 +188,25 @@ static gk_result gk_fetch(gk_device_use *use, void *to, gk_memory from, size_t o
     return result == cudaSuccess ? cudaStreamSynchronize(use->stream) : result;
 }
 
-// Past 48 KiB, a kernel must be allowed its shared memory first.
+// Past 48 KiB, a kernel must be allowed its shared memory first. Asking is slow, so what it has of its own is kept.
+static gk_result gk_allow_shared(int kernel, size_t bytes) {
+    static size_t own_bytes[GK_KERNELS + 1];
+    static bool is_known[GK_KERNELS + 1];
+    std::lock_guard<std::mutex> held(gk_lock);
+    if (is_known[kernel] && own_bytes[kernel] + bytes <= 48 << 10) return cudaSuccess;
+    cudaFuncAttributes attributes;
+    gk_result result = cudaFuncGetAttributes(&attributes, gk_kernels[kernel]);
+    if (result != cudaSuccess) return result;
+    own_bytes[kernel] = attributes.sharedSizeBytes;
+    is_known[kernel] = true;
+    if (bytes <= (size_t)attributes.maxDynamicSharedSizeBytes) return cudaSuccess;
+    return cudaFuncSetAttribute(gk_kernels[kernel], cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes);
+}
+
 static gk_result gk_enqueue(gk_device_use *use, int kernel, gk_work *work) {
     const uint64_t *b = work->blocks, *t = work->threads;
-    if (work->shared_bytes) {
-        std::lock_guard<std::mutex> held(gk_lock);
-        cudaFuncAttributes attributes;
-        gk_result result = cudaFuncGetAttributes(&attributes, gk_kernels[kernel]);
-        if (result == cudaSuccess && work->shared_bytes > (size_t)attributes.maxDynamicSharedSizeBytes)
-            result = cudaFuncSetAttribute(gk_kernels[kernel], cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                          (int)work->shared_bytes);
-        if (result != cudaSuccess) return result;
-    }
+    gk_result result = work->shared_bytes ? gk_allow_shared(kernel, work->shared_bytes) : cudaSuccess;
+    if (result != cudaSuccess) return result;
     return cudaLaunchKernel(gk_kernels[kernel], dim3((unsigned)b[0], (unsigned)b[1], (unsigned)b[2]),
                             dim3((unsigned)t[0], (unsigned)t[1], (unsigned)t[2]), work->values, work->shared_bytes,
                             use->stream);
