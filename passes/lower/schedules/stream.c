@@ -12,6 +12,9 @@ enum {
     MAP_BYTES_IN_FLIGHT = 16, /* for each thread. A map has blocks enough to hide the rest of the latency */
     FOLD_BYTES_IN_FLIGHT = 64,
     FOLD_ROWS = 8,
+    /* Blocks that live long drift apart, and no longer find each other's rows in the cache. */
+    COLUMN_THREADS = 256,
+    MAX_COLUMN_BLOCKS = 4096,
 
     ACCESS_BYTES = 16,
     LINE_BYTES = 128,
@@ -210,18 +213,24 @@ static gki_tiles open_columns(streaming *s) {
     gk_node *last = gki_last(forall->ranges), *width = gki_range_count(last), *row = gki_fresh_name(forall->l, "row");
     gk_node *rows = gki_point_count(gki_rebuild(forall->ranges, forall->ranges->count - 1, forall->ranges->kids));
     gk_node *body = gki_with_indices(forall, forall->ranges->count - 1, row, gki_make(cx, GK_BLOCK, 1, &forall->body));
+    gk_node *left = gki_present(last->kids[0]) ? last->kids[0] : gki_int(cx, 0);
+    gk_node *lead = GKI_EXPRESSION(cx, "$width < 256 ? 0 : $left & 31", {"$width", width}, {"$left", left});
+    gk_node *span = GKI_EXPRESSION(cx, "$width < 256 ? $width : ($lead + $width + 31) / 32 * 32", {"$width", width},
+                                   {"$lead", lead});
     gki_binding holes[] = {{"$rows", rows},
-                           {"$width", width},
+                           {"$span", span},
                            {"$ROWS", gki_int(cx, FOLD_ROWS)},
                            {"$THREADS", gki_int(cx, s->threads)},
+                           {"$width", width},
+                           {"$lead", lead},
                            {"$tile", s->tile},
                            {"$t", s->t},
                            {"$row", row},
                            {"$i", gki_name(cx, last->name)},
                            {"$body", body},
-                           {"$left", gki_present(last->kids[0]) ? last->kids[0] : gki_int(cx, 0)}};
+                           {"$left", left}};
     return (gki_tiles){s->t, s->tile,
-                       GKI_EXPRESSION(cx, "(($rows + $ROWS - 1) / $ROWS * long($width) + $THREADS - 1) / $THREADS",
+                       GKI_EXPRESSION(cx, "(($rows + $ROWS - 1) / $ROWS * long($span) + $THREADS - 1) / $THREADS",
                                       holes[0], holes[1], holes[2], holes[3]),
                        .work = gki_fragment(cx, TEMPLATES, "column_tile", GKI_COUNT(holes), holes)};
 }
@@ -230,12 +239,14 @@ static gk_node *fold(streaming *s) {
     gki_forall *forall = s->forall;
     gk_context *cx = forall->l->cx;
     const gki_monoid *monoid = &forall->monoid;
+    bool in_columns = s->reads_across && monoid->any_order;
+    if (in_columns && s->threads > COLUMN_THREADS) s->threads = COLUMN_THREADS;
     gk_node *threads = gki_int(cx, s->threads), *groups = gki_fresh_name(forall->l, "groups"),
             *partial = gki_fresh_name(forall->l, "partial");
     gk_node *gather = gki_monoid_fragment(monoid, TEMPLATES, "gather",
                                           GKI_BINDINGS({"$THREADS", threads}, {"$t", s->t}, {"$total", forall->total},
                                                        {"$totals", gki_fresh_name(forall->l, "totals")}));
-    gki_tiles tiles = s->reads_across && monoid->any_order ? open_columns(s) : open_tiles(s);
+    gki_tiles tiles = in_columns ? open_columns(s) : open_tiles(s);
     gki_binding bindings[] = {{"$name", gki_kernel_name(forall, "reduce")},
                               {"$groups", groups},
                               {"$partial", partial},
@@ -248,7 +259,7 @@ static gk_node *fold(streaming *s) {
                               {"$tile", s->tile},
                               {"$tiles", tiles.count},
                               {"$i", s->flat},
-                              {"$MAX_BLOCKS", gki_int(cx, MAX_FOLD_BLOCKS)},
+                              {"$MAX_BLOCKS", gki_int(cx, in_columns ? MAX_COLUMN_BLOCKS : MAX_FOLD_BLOCKS)},
                               {"$work", monoid->any_order ? tiles.work : per_point(s, forall->body)}};
     gk_node *first = gki_monoid_fragment(monoid, TEMPLATES, monoid->any_order ? "fold_in_any_order" : "fold_in_order",
                                          GKI_COUNT(bindings), bindings);
