@@ -110,8 +110,10 @@ static void sorts_stably(void **state) {
     assert_works(device);
     const char *most = getenv("GK_TEST_KEYS");
     int limit = most ? (int)strtol(most, NULL, 10) : 0;
-    for (size_t p = 0; p < 3; p++) {
-        if (strcmp(t->profile, PROFILES[p]) != 0 && test_rounds(1) < 3) continue;
+    bool is_cpu = gk_device_describe(device)->is_cpu;
+    /* A GPU would set aside the CPU's large buffers for every thread that it can hold. It runs both of its own. */
+    for (size_t p = is_cpu ? 0 : 1; p < 3; p++) {
+        if (is_cpu && strcmp(t->profile, PROFILES[p]) != 0 && test_rounds(1) < 3) continue;
         gk_module *module = load(device, t, PROFILES[p], !most);
         gk_entry *entry = gk_module_entry(module, NULL);
         for (size_t i = 0; !most && i < sizeof COUNTS / sizeof *COUNTS; i++)
