@@ -14,7 +14,7 @@ enum {
     FOLD_ROWS = 8,
     /* Blocks that live long drift apart, and no longer find each other's rows in the cache. */
     COLUMN_THREADS = 256,
-    MAX_COLUMN_BLOCKS = 4096,
+    MAX_COLUMN_BLOCKS = 16384,
 
     ACCESS_BYTES = 16,
     LINE_BYTES = 128,
