@@ -208,7 +208,10 @@ static gk_node *visit(gki_walk *w, gk_node *node) {
                                                      : use));
     case GK_BINARY:
     case GK_SELECT:
-        if (!gki_is_pointer(node->type)) break;
+        /* A row that is subtracted or compared stands for its address too. */
+        if (!gki_is_pointer(node->type) && !gki_is_reference(node->kids[0]->type) &&
+            !gki_is_reference(node->kids[1]->type))
+            break;
         for (size_t i = 0; i < node->count; i++)
             node = gki_with_kid(node, i,
                                 visit_as(w, node->kids[i], gki_is_reference(node->kids[i]->type) ? POINTED_TO : READ));
