@@ -23,9 +23,18 @@ static bool fails(source from) {
     return true;
 }
 
+/* The library also frees what libc has allocated for it, so each block is known by its address. */
+static void *held[1000];
+
 static void *counted(void *memory) {
-    plan.live += memory != NULL;
+    assert_true(plan.live < (long)GKI_COUNT(held));
+    if (memory) held[plan.live++] = memory;
     return memory;
+}
+
+static void forget(const void *memory) {
+    for (long i = 0; i < plan.live; i++)
+        if (held[i] == memory) held[i] = held[--plan.live];
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -38,12 +47,13 @@ void *__wrap_calloc(size_t count, size_t bytes) { return fails(HEAP) ? NULL : co
 char *__wrap_strdup(const char *text) { return fails(HEAP) ? NULL : counted(__real_strdup(text)); }
 
 void *__wrap_realloc(void *old, size_t bytes) {
-    if (!old) return __wrap_malloc(bytes);
-    return fails(HEAP) ? NULL : __real_realloc(old, bytes);
+    if (fails(HEAP)) return NULL;
+    forget(old);
+    return counted(__real_realloc(old, bytes));
 }
 
 void __wrap_free(void *memory) {
-    plan.live -= memory != NULL;
+    forget(memory);
     __real_free(memory);
 }
 
