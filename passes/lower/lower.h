@@ -26,7 +26,6 @@ bool gki_defines_wide(gk_context *cx);
 typedef struct gki_lowering {
     const gki_profile *profile;
     bool wide;        /* isize is long */
-    bool needs_wide;  /* lowering has found a constant range or array that 32 bits cannot serve */
     bool guards;      /* keep the guards that run on the device */
     const char *only; /* the one entry point that is wanted, or NULL for all that are not imported */
     gki_text *notes;  /* where gki_note writes, or NULL */
@@ -35,6 +34,7 @@ typedef struct gki_lowering {
 
     /* The rest is the passes' own. */
     gk_context *cx;
+    bool needs_wide; /* lowering has found a constant range or array that 32 bits cannot serve */
     gki_names names; /* all that the module uses */
     gki_map entries; /* each wanted entry point's name in the source, to its name in the result */
     gki_nodes added; /* declarations that a pass has made, which the module is about to get */
