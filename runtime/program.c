@@ -12,7 +12,10 @@ void gki_must(gk_context *cx, gk_status status) {
 gki_program *gki_program_new(gk_device *device, gk_node *module, const char *only, bool wide) {
     gk_context *cx = module->cx;
     const gk_device_info *info = &device->info;
-    gki_lowering lowering = {gki_choose_profile(cx, info->profile), wide, !cx->options[GK_UNCHECKED], only};
+    gki_lowering lowering = {.profile = gki_choose_profile(cx, info->profile),
+                             .wide = wide,
+                             .guards = !cx->options[GK_UNCHECKED],
+                             .only = only};
     gk_node *lowered = gki_lower(&lowering, module);
     gki_program *program = GKI_NEW(cx, gki_program, 1);
     *program = (gki_program){device,

@@ -35,7 +35,9 @@ const char *gki_host_symbol(gki_host *h, const char *stem) { return gki_fresh(&h
 /* The kernels are as the runtime makes them for the devices that have this profile. */
 static void add_version(gki_host *h, gk_node *tree, gk_target target, bool wide) {
     gk_context *cx = tree->cx;
-    gki_lowering lowering = {gki_choose_profile(cx, gki_dialect_of(target)->profile), wide, cx->options[GK_CHECKED]};
+    gki_lowering lowering = {.profile = gki_choose_profile(cx, gki_dialect_of(target)->profile),
+                             .wide = wide,
+                             .guards = cx->options[GK_CHECKED]};
     gk_node *lowered = gki_lower(&lowering, tree);
     bool maybe_cpu = target == GK_OPENCL && !lowering.profile->has_lanes;
     gki_host_version *version = &h->versions[h->version_count];
