@@ -5,6 +5,7 @@
 
 typedef struct resolver {
     gki_lowering *l;
+    gk_node *ranges;
     gki_map snapshots; /* each read place, to its snapshot's name */
     gki_map sharing;   /* each assignment that may collide, to its array's use */
 } resolver;
@@ -27,22 +28,26 @@ static gk_node *contribution(const gk_node *assign, gki_operator *op) {
 }
 
 /* A place is inside its array if any iteration has written it. If none has, it may not be, and is then left alone. */
-static gk_node *if_inside(gk_node *place) {
+static gk_node *if_inside(const resolver *r, gk_node *place) {
     if (!place->count) return place;
-    place = gki_clone(gki_with_kid(place, 0, if_inside(place->kids[0])));
-    if (place->kind == GK_INDEX && !(gki_known(place->kids[1]) && gki_known(place->kids[0]->type->extent)))
-        place->op = GK_ZERO;
-    return place;
+    place = gki_clone(gki_with_kid(place, 0, if_inside(r, place->kids[0])));
+    if (place->kind != GK_INDEX || (gki_known(place->kids[1]) && gki_known(place->kids[0]->type->extent))) return place;
+    place->op = GK_ZERO;
+    if (!place->cx->options[GK_DEBUG]) return place;
+    /* Nor is a subscript that no iteration has worked out at fault for its arithmetic. */
+    return gki_with_kid(place, 1,
+                        GKI_EXPRESSION(place->cx, "$points > 0 ? long($i) : -1",
+                                       {"$points", gki_point_count(r->ranges)}, {"$i", place->kids[1]}));
 }
 
-static gk_node *as_fold(gk_node *assign) {
+static gk_node *as_fold(const resolver *r, gk_node *assign) {
     const gki_type *type = assign->kids[0]->type;
     gki_monoid monoid = {type->scalar == GK_BOOL ? type : gki_promoted(type), .any_order = true};
     gk_node *term = contribution(assign, &monoid.op);
     gki_value neutral = gki_integer_value(monoid.op == GKI_BIT_AND ? -1 : 0);
     monoid.identity = gki_number(assign->cx, monoid.type,
                                  gki_convert_value(neutral, gki_scalar(GK_INT), gki_scalar(monoid.type->scalar)));
-    return gki_fold(&monoid, if_inside(assign->kids[0]), term);
+    return gki_fold(&monoid, if_inside(r, assign->kids[0]), term);
 }
 
 static gk_node *as_atomic(gki_lowering *l, gk_node *assign) {
@@ -71,7 +76,7 @@ static gk_node *resolve(gk_node *source, void *data) {
     gk_node *node = gki_map_kids(source, resolve, r), *snapshot = gki_map_get(&r->snapshots, source);
     const gki_use *use = gki_map_get(&r->sharing, source);
     if (snapshot) return with_root(node, snapshot);
-    return !use ? node : use->sharing == GKI_GATHERED ? as_fold(node) : as_atomic(r->l, node);
+    return !use ? node : use->sharing == GKI_GATHERED ? as_fold(r, node) : as_atomic(r->l, node);
 }
 
 gk_node *gki_take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy) {
@@ -82,7 +87,7 @@ gk_node *gki_take_snapshot(gki_lowering *l, gk_node *array, gk_node *copy) {
 }
 
 static gk_node *resolve_forall(gki_walk *walk, gk_node *forall) {
-    resolver r = {walk->data};
+    resolver r = {walk->data, forall->kids[0]};
     gk_context *cx = walk->cx;
     gki_nodes statements = {0};
     gki_uses uses = gki_analyse_forall(walk, forall);
