@@ -10,9 +10,11 @@ OWN_TO_A_TARGET = [
     r"^(static|__device__) inline [^(\n]*\bgk_\w+\(([^\n]*\}$|.*?^\}$)",
     r"^#(?!pragma unroll)(\\\n|[^\n])*",
     r"^typedef [\w ]+;$",
+    r"^__constant sampler_t gk_[^\n]*",
     r"^// Build with [^\n]*",
     # A function's signature, and a kernel's launch and shared variables.
     r'^(__kernel|extern "C" __global__|static inline|__device__ inline) .*?\{$',
+    r"^// \w+ is (a texture object|an image) of .*?\.$",
     r"^// Give it [^\n]*",
     r"^    (GK_UNUSED )?(extern __shared__|__shared__|__local) [^\n]*",
     r"^    [^\n]*\bgk_shared\b[^\n]*",
