@@ -65,3 +65,7 @@ target_link_libraries(test_differential PRIVATE gk::static "${GK_CMOCKA_LIBRARY}
 add_test(NAME differential COMMAND test_differential)
 
 add_subdirectory(simulator)
+
+# scripts/test leaves these to a second run, so that the first stays short.
+set_tests_properties(automata fusion sizes stencils tiles views cli.gallery_basics cli.gallery_data cli.gallery_pictures
+                     cli.gallery_simulation PROPERTIES LABELS long)
