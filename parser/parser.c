@@ -112,8 +112,8 @@ gk_node *gk_parse_expression(gk_context *cx, const char *source) {
 }
 
 gk_node *gki_pattern(gk_context *cx, const char *origin, const char *text, gki_syntax syntax) {
-    /* Modules are embedded, so their address is enough. Other texts have a key for each syntax. */
-    const char *key = syntax == GKI_MODULE_SYNTAX ? text : gki_intern(cx, text) + (syntax == GKI_EXPRESSION_SYNTAX);
+    /* A text has a key for each syntax. */
+    const char *key = gki_intern(cx, text) + (syntax == GKI_EXPRESSION_SYNTAX);
     gk_node *pattern = gki_map_get(&cx->quotations, key);
     if (!pattern) {
         pattern = gki_parse_source(cx, gki_add_source(cx, origin, text, strlen(text)), syntax, true);
@@ -122,10 +122,37 @@ gk_node *gki_pattern(gk_context *cx, const char *origin, const char *text, gki_s
     return pattern;
 }
 
+/* Parsing is a third of a small compile, so only the declaration that is wanted is parsed. In a template file, each
+ * starts a line with "type name" and ends at the first line that starts with "}", or on its own line. */
+static const char *find_declaration(const char *text, const char *name) {
+    size_t length = strlen(name);
+    for (const char *line = text; *line; line += strcspn(line, "\n") + 1) {
+        const char *word = line + strcspn(line, " \n") + 1;
+        if (!strchr(" /}\n", *line) && strncmp(word, name, length) == 0 && strchr("( ", word[length])) return line;
+    }
+    return NULL;
+}
+
+static gk_node *parse_declaration(gk_context *cx, const char *path, const char *text, const char *start) {
+    const gki_source *file = gki_map_get(&cx->quotations, path = gki_intern(cx, path));
+    if (!file) {
+        gki_source *added = GKI_NEW(cx, gki_source, 1);
+        *added = gki_add_source(cx, path, text, strlen(text));
+        gki_map_put(cx, &cx->quotations, path, file = added);
+    }
+    const char *end = strchr(start, '\n');
+    if (end[-1] != '}') end = strchr(strstr(start, "\n}") + 1, '\n');
+    gki_source part = {path, gki_intern_bytes(cx, start, (size_t)(end - start)), file->start + (uint32_t)(start - text),
+                       (uint32_t)(end - start)};
+    return gki_parse_source(cx, part, GKI_MODULE_SYNTAX, true)->kids[0];
+}
+
 gk_node *gki_template(gk_context *cx, const char *path, const char *name) {
-    GKI_EACH (decl, gki_pattern(cx, path, gki_embedded(path), GKI_MODULE_SYNTAX))
-        if (decl->kind != GK_COMMENT && strcmp(decl->name, name) == 0) return decl;
-    gki_fail(cx, (gki_span){0}, "%s has no template '%s'", path, name);
+    const char *text = gki_embedded(path), *start = find_declaration(text, name);
+    if (!start) gki_fail(cx, (gki_span){0}, "%s has no template '%s'", path, name);
+    gk_node *decl = gki_map_get(&cx->quotations, start);
+    if (!decl) gki_map_put(cx, &cx->quotations, start, decl = parse_declaration(cx, path, text, start));
+    return decl;
 }
 
 static gk_node *rename_variable(gk_node *node, void *data) {
