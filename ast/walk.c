@@ -46,8 +46,11 @@ typedef struct call_search {
 
 static bool search_calls(gk_node *node, void *data) {
     call_search *s = data;
-    if (s->predicate(node, s->data)) s->found = node;
-    if (s->found || node->kind != GK_CALL_OF || !node->decl || gki_map_get(&s->seen, node->decl)) return s->found;
+    if (s->predicate(node, s->data)) {
+        s->found = node;
+        return true;
+    }
+    if (node->kind != GK_CALL_OF || !node->decl || gki_map_get(&s->seen, node->decl)) return false;
     gki_map_put(node->cx, &s->seen, node->decl, node);
     return gki_find(node->decl, search_calls, s);
 }

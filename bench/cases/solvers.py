@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from binding import Array, Value
-from cases.stencils import repeat, torch_steps
 from harness import Case, Results, Work, case, checked_peer, on_gpu, random_array
+
+from cases.stencils import repeat, torch_steps
 
 CX, CY = (0, 1, 0, -1, 0, 1, -1, -1, 1), (0, 0, 1, 0, -1, 1, 1, -1, -1)
 OPPOSITE, WEIGHT = (0, 3, 4, 1, 2, 7, 8, 5, 6), (4 / 9, *[1 / 9] * 4, *[1 / 36] * 4)
