@@ -221,7 +221,9 @@ static gk_node *expand(gk_node *node, void *data) {
     switch (node->kind) {
     case GK_ASSIGN: return expand_assign(e, node);
     case GK_ARRAY_TYPE:
-        node = gki_clone(gki_map_kids(node, expand, e));
+        node = gki_map_kids(node, expand, e);
+        if (!node->op) return node;
+        node = gki_clone(node);
         node->op = GK_NO_BOUNDARY;
         return node;
     case GK_INDEX:
