@@ -23,7 +23,9 @@ static bool is_unsafe(gk_node *node, void *data) {
     if (node->kind == GK_BREAK || node->kind == GK_CONTINUE || node->kind == GK_IF) return true;
     const gk_node *result = node->kind == GK_ASSIGN ? node->kids[0] : node;
     /* Signed arithmetic could overflow, and a division could trap, on trips that the program never makes. */
-    bool computes = node->kind == GK_ASSIGN || node->kind == GK_BINARY || node->kind == GK_UNARY;
+    /* A conjunction cannot, and one that was rebuilt without its limit has no type. */
+    bool computes =
+        node->kind == GK_ASSIGN || node->kind == GK_UNARY || (node->kind == GK_BINARY && node->op != GKI_AND);
     if (computes && !gki_known(node) && gki_is_integer(result->type) && result->type->scalar != GK_BOOL) return true;
     if (node->kind != GK_ASSIGN) return false;
     gk_node *root = gki_root(node->kids[0]);
