@@ -1,4 +1,5 @@
 /* The operating system, for POSIX. */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise */
 #include "support/system.h"
 
 #include <dirent.h>
@@ -7,9 +8,11 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -126,6 +129,11 @@ bool gki_find_function(void *library, const char *name, void *slot) {
     void *address = dlsym(library, name);
     memcpy(slot, &address, sizeof address);
     return address != NULL;
+}
+
+void gki_prefer_large_pages(void *start, size_t bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (page - (uintptr_t)start % page) % page;
+    if (bytes > before) madvise((char *)start + before, (bytes - before) / page * page, MADV_HUGEPAGE);
 }
 
 double gki_seconds(void) {

@@ -34,6 +34,9 @@ void *gki_open_library(const char *const names[]);
 /* Stores the address of a library's function in the function pointer at `slot`. */
 bool gki_find_function(void *library, const char *name, void *slot);
 
+/* Asks for large pages under memory that has not been touched yet. */
+void gki_prefer_large_pages(void *start, size_t bytes);
+
 /* Seconds on a clock that never goes back. */
 double gki_seconds(void);
 

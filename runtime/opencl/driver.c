@@ -135,10 +135,26 @@ static void leave(void *state) {
     c->has_unsent_work = false;
 }
 
+/* A CPU's buffer is host memory, and mapping it tells where. With small pages, a gather waits on address translation.
+ */
+static void prefer_large_pages(gki_opencl *c, cl_mem buffer, size_t bytes) {
+    enum { LARGE_BUFFER = 4 << 20 };
+    cl_device_type type = 0;
+    if (bytes >= LARGE_BUFFER) GKI_OPENCL_QUERY(&c->api, c->device, CL_DEVICE_TYPE, type);
+    if (type != CL_DEVICE_TYPE_CPU) return;
+    void *start = c->api.clEnqueueMapBuffer(c->queue, buffer, CL_FALSE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0,
+                                            NULL, NULL, NULL);
+    if (!start) return;
+    gki_prefer_large_pages(start, bytes);
+    c->api.clEnqueueUnmapMemObject(c->queue, buffer, start, 0, NULL, NULL);
+    c->has_unsent_work = true;
+}
+
 static gk_status allocate(void *state, size_t bytes, uintptr_t *memory) {
     gki_opencl *c = state;
     cl_int result = CL_SUCCESS;
     *memory = (uintptr_t)c->api.clCreateBuffer(c->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    if (result == CL_SUCCESS) prefer_large_pages(c, gki_opencl_memory(*memory), bytes);
     return gki_opencl_check(result, "allocate");
 }
 
