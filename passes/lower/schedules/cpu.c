@@ -3,7 +3,7 @@
 
 static const char TEMPLATES[] = "passes/lower/schedules/cpu.gk";
 
-enum { LANE_BYTES = 256, VECTOR_BYTES = 64, FEW_TERMS = 32 };
+enum { LANE_BYTES = 128, VECTOR_BYTES = 64, FEW_TERMS = 32 };
 
 static bool is_range_variable(gk_node *node, void *ranges) {
     GKI_EACH (range, (const gk_node *)ranges)
